@@ -1,0 +1,1 @@
+"""Discursive Socratic Questioning, without Django."""

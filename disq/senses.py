@@ -1,0 +1,72 @@
+"""The senses of PDTB-3, and the three levels at which scores are reported."""
+
+import re
+from typing import Literal
+
+Level = Literal["class", "relation", "sense"]
+LEVELS: tuple[Level, ...] = ("class", "relation", "sense")
+
+SENSES = (
+    "Comparison.Concession.Arg1-as-denier",
+    "Comparison.Concession.Arg2-as-denier",
+    "Comparison.Concession+SpeechAct.Arg2-as-denier+SpeechAct",
+    "Comparison.Contrast",
+    "Comparison.Similarity",
+    "Contingency.Cause.Reason",
+    "Contingency.Cause.Result",
+    "Contingency.Cause.NegResult",
+    "Contingency.Cause+Belief.Reason+Belief",
+    "Contingency.Cause+Belief.Result+Belief",
+    "Contingency.Cause+SpeechAct.Reason+SpeechAct",
+    "Contingency.Cause+SpeechAct.Result+SpeechAct",
+    "Contingency.Condition.Arg1-as-cond",
+    "Contingency.Condition.Arg2-as-cond",
+    "Contingency.Condition+SpeechAct",
+    "Contingency.Negative-condition.Arg1-as-negCond",
+    "Contingency.Negative-condition.Arg2-as-negCond",
+    "Contingency.Negative-condition+SpeechAct",
+    "Contingency.Purpose.Arg1-as-goal",
+    "Contingency.Purpose.Arg2-as-goal",
+    "Contingency.Purpose.Arg2-as-negGoal",
+    "Expansion.Conjunction",
+    "Expansion.Disjunction",
+    "Expansion.Equivalence",
+    "Expansion.Exception.Arg1-as-excpt",
+    "Expansion.Exception.Arg2-as-excpt",
+    "Expansion.Instantiation.Arg1-as-instance",
+    "Expansion.Instantiation.Arg2-as-instance",
+    "Expansion.Level-of-detail.Arg1-as-detail",
+    "Expansion.Level-of-detail.Arg2-as-detail",
+    "Expansion.Manner.Arg1-as-manner",
+    "Expansion.Manner.Arg2-as-manner",
+    "Expansion.Substitution.Arg1-as-subst",
+    "Expansion.Substitution.Arg2-as-subst",
+    "Temporal.Asynchronous.Precedence",
+    "Temporal.Asynchronous.Succession",
+    "Temporal.Synchronous",
+)
+
+# These name no argument, and the condition is the clause that the connective introduces.
+_UNDIRECTED = {
+    "Contingency.Condition": "Contingency.Condition.Arg2-as-cond",
+    "Contingency.Negative-condition": "Contingency.Negative-condition.Arg2-as-negCond",
+}
+
+
+def plain_sense(sense: str) -> str:
+    """The sense without +Belief or +SpeechAct."""
+    plain = re.sub(r"\+(Belief|SpeechAct)", "", sense)
+    return _UNDIRECTED.get(plain, plain)
+
+
+def relation_of(sense: str) -> str:
+    """The paper's relation: level 2, with Cause split into Reason and Result."""
+    levels = plain_sense(sense).split(".")
+    return f"{levels[0]}.{levels[2] if levels[1] == 'Cause' else levels[1]}"
+
+
+def name_at(level: Level, sense: str) -> str:
+    """The class, relation or plain sense under which a sense is reported."""
+    if level == "class":
+        return sense.split(".")[0]
+    return relation_of(sense) if level == "relation" else plain_sense(sense)
