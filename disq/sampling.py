@@ -1,0 +1,101 @@
+"""Seeded samples of an exact size, drawn stratum by stratum."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Generic, Literal, TypeVar
+
+from disq.errors import DisqError
+
+T = TypeVar("T")
+S = TypeVar("S", bound=Hashable)
+Allocation = Literal["proportional", "even"]
+
+
+@dataclass(frozen=True, slots=True)
+class Drawn(Generic[T]):
+    """A sampled unit. Its inclusion probability is the share of its stratum that was drawn."""
+
+    unit: T
+    stratum: Hashable
+    probability: float
+
+
+def stratified_sample(
+    units: Sequence[T],
+    size: int,
+    *,
+    stratum: Callable[[T], Hashable],
+    seed: int,
+    allocation: Allocation = "proportional",
+) -> list[Drawn[T]]:
+    """Exactly `size` of the units, in their given order."""
+    members: dict[Hashable, list[int]] = defaultdict(list)
+    for position in shuffled(range(len(units)), seed):
+        members[stratum(units[position])].append(position)
+    quotas = allocate({name: len(found) for name, found in members.items()}, size, allocation)
+    drawn = {
+        position: Drawn(units[position], name, quotas[name] / len(found))
+        for name, found in members.items()
+        for position in found[: quotas[name]]
+    }
+    return [drawn[position] for position in sorted(drawn)]
+
+
+def shuffled(units: Sequence[T], seed: int | str) -> list[T]:
+    """A random order that depends on the seed alone: `random.shuffle` may change with Python."""
+
+    def rank(position: int) -> bytes:
+        return hashlib.sha256(f"{seed}:{position}".encode()).digest()
+
+    return [units[position] for position in sorted(range(len(units)), key=rank)]
+
+
+def allocate(sizes: Mapping[S, int], size: int, allocation: Allocation) -> dict[S, int]:
+    """Shares `size` among strata of the given sizes.
+
+    Every stratum gets at least one unit if the sample has room, since a stratum that cannot be
+    drawn cannot be weighted back. Among equal claims, the stratum listed first wins.
+    """
+    total = sum(sizes.values())
+    if not 1 <= size <= total:
+        raise DisqError(
+            f"A sample of {size:,} cannot be drawn from {total:,}. "
+            + (f"Choose a size from 1 to {total:,}." if total else "There is nothing to sample.")
+        )
+    if allocation == "even":
+        shares = _even_shares(sizes, size)
+    elif allocation == "proportional":
+        shares = _proportional_shares(sizes, size)
+    else:
+        raise DisqError(f"Unknown allocation {allocation!r}. Choose proportional or even.")
+    quotas = {name: int(shares[name]) for name in sizes}
+    by_remainder = sorted(sizes, key=lambda name: quotas[name] - shares[name])
+    for name in by_remainder[: size - sum(quotas.values())]:
+        quotas[name] += 1
+    return quotas
+
+
+def _even_shares(sizes: Mapping[S, int], size: int) -> dict[S, Fraction]:
+    """Equal shares; what a small stratum cannot fill goes to the larger ones."""
+    shares = {}
+    left = Fraction(size)
+    for done, name in enumerate(sorted(sizes, key=sizes.__getitem__)):
+        shares[name] = min(Fraction(sizes[name]), left / (len(sizes) - done))
+        left -= shares[name]
+    return shares
+
+
+def _proportional_shares(sizes: Mapping[S, int], size: int) -> dict[S, Fraction]:
+    """Shares in proportion; what lifts a small stratum to one comes from the larger ones."""
+    shares = dict.fromkeys(sizes, Fraction(0))
+    filled = sorted((name for name in sizes if sizes[name]), key=sizes.__getitem__)
+    least = Fraction(size >= len(filled))
+    left, population = Fraction(size), sum(sizes.values())
+    for name in filled:
+        shares[name] = max(least, left * sizes[name] / population)
+        left -= shares[name]
+        population -= sizes[name]
+    return shares
