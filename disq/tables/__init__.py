@@ -1,0 +1,7 @@
+"""Tables as people save them, in; tables that any program opens safely, out."""
+
+from disq.tables.grid import Row, Table
+from disq.tables.reading import open_table, parse_yes_no, read_rows
+from disq.tables.writing import csv_lines, jsonl_lines
+
+__all__ = ["Row", "Table", "csv_lines", "jsonl_lines", "open_table", "parse_yes_no", "read_rows"]

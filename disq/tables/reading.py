@@ -1,0 +1,63 @@
+"""One way to read a table, whichever kind of file holds it."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from disq.errors import DisqError
+from disq.tables import limits
+from disq.tables.delimited import open_delimited
+from disq.tables.grid import Row, Table, column_key
+from disq.tables.json_records import is_json, open_json
+from disq.tables.text import text_file
+from disq.tables.workbooks import is_zip, open_workbook
+
+_YES = ("true", "yes", "y", "1", "1.0")
+_NO = ("false", "no", "n", "0", "0.0")
+
+
+def read_rows(
+    path: str | Path, required: Sequence[str], optional: Sequence[str] = (), *, name: str = ""
+) -> Iterator[Row]:
+    """The rows of a CSV, TSV, XLSX, JSON or JSON Lines file. Messages call the file `name`."""
+    table = open_table(Path(path), [*required, *optional], name=name)
+    keys = {column_key(column) for column in table.columns}
+    if missing := [column for column in required if column_key(column) not in keys]:
+        raise DisqError(
+            f"{table.name} has no column {' or '.join(missing)}. {describe_columns(table)} "
+            f"It needs a header with {', '.join(required)}."
+        )
+    check_unique(table, [*required, *optional])
+    for row in table.rows:
+        if row.problem:
+            raise DisqError(f"{table.name}, {row.place}: {row.problem}.")
+        yield row
+
+
+def open_table(path: Path, known: Iterable[str], *, name: str = "", encoding: str = "") -> Table:
+    """A file's table, by its content. The header is the row with most of the `known` names."""
+    name = name or str(path)
+    keys = {column_key(column) for column in known}
+    limits.check_file(path, name)
+    if is_zip(path):
+        return open_workbook(path, name, keys)
+    file = text_file(path, name, encoding)
+    return open_json(file, keys) if is_json(file) else open_delimited(file, keys)
+
+
+def describe_columns(table: Table) -> str:
+    names = ", ".join(column[:40] for column in table.columns[:30])
+    return f"Its columns are: {names}." if names else "It has no rows."
+
+
+def check_unique(table: Table, columns: Iterable[str]) -> None:
+    keys = [column_key(column) for column in table.columns]
+    for column in columns:
+        if keys.count(column_key(column)) > 1:
+            raise DisqError(f"{table.name} has two columns named {column}. Rename or delete one.")
+
+
+def parse_yes_no(text: str) -> bool:
+    word = text.strip().casefold()
+    if word not in _YES + _NO:
+        raise DisqError(f"{text[:40]!r} is neither yes nor no. Write yes/no, true/false or 1/0.")
+    return word in _YES

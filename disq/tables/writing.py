@@ -1,0 +1,67 @@
+"""Rows as CSV or JSON Lines, a line at a time."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+# Text that a spreadsheet would run gets an apostrophe in front. So does text that only looks
+# guarded, so that reading can always take one apostrophe off.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")
+_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
+_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s$')
+# These end a line for str.splitlines and some editors, though not for JSON.
+_LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
+
+def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """A header and the rows, each with its CRLF. Write them as UTF-8, with `newline=""`."""
+    # Excel takes a file for UTF-8 only if it begins with a byte-order mark.
+    yield "\ufeff" + _csv_line(columns)
+    for row in rows:
+        yield _csv_line([row.get(column) for column in columns])
+
+
+def jsonl_lines(rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:
+    """Strict JSON, in which an undefined figure is null. Each line has its line feed."""
+    for row in rows:
+        yield _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", _json(row)) + "\n"
+
+
+def unguarded(cell: str) -> str:
+    """The text of a CSV cell, without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def cell_text(value: Any) -> str:
+    """Any value as the text of one cell. A list of plain values is joined by semicolons."""
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return ""
+    if isinstance(value, list | tuple) and all(isinstance(item, str | int) for item in value):
+        return ";".join(map(str, value))
+    return _json(value) if isinstance(value, bool | list | tuple | Mapping) else str(value)
+
+
+def _csv_line(values: Sequence[Any]) -> str:
+    return ",".join(_csv_cell(cell_text(value)) for value in values) + "\r\n"
+
+
+def _csv_cell(text: str) -> str:
+    if _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+
+
+def _json(value: Any) -> str:
+    return json.dumps(_plain(value), ensure_ascii=False, default=str)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
