@@ -1,0 +1,6 @@
+"""An exhibit is a table with its figure. Pages show it; papers take it as SVG, PDF, CSV or LaTeX."""
+
+from disq.exhibits.exhibit import Cell, Exhibit, Theme, cell_text
+from disq.exhibits.files import latex_text, to_csv, to_figure, to_latex
+
+__all__ = ["Cell", "Exhibit", "Theme", "cell_text", "latex_text", "to_csv", "to_figure", "to_latex"]

@@ -1,0 +1,126 @@
+"""The few kinds of chart that exhibits use. Series differ by marker or dash as well as colour."""
+
+import math
+import textwrap
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from disq.exhibits.exhibit import Drawing, Theme
+from disq.resampling import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MARKERS = "osD^v"
+_DASHES = ("-", "--", ":", "-.")
+
+
+def bars(counts: Mapping[str, float], axis: str) -> Drawing:
+    def draw(figure: "Figure", theme: Theme) -> None:
+        figure.set_figheight(0.9 + 0.26 * len(counts))
+        axes = figure.subplots()
+        drawn = axes.barh(range(len(counts)), list(counts.values()), 0.7, color=theme.series[0])
+        axes.bar_label(drawn, fmt="{:,.10g}", padding=3, color=theme.muted)
+        axes.set_yticks(range(len(counts)), [_fit(name, 60) for name in counts])
+        axes.set(xlabel=axis, ylim=(len(counts) - 0.4, -0.6))
+        axes.margins(x=0.1)
+
+    return draw
+
+
+def intervals(
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[Estimate | None]],
+    axis: str,
+    lines: Mapping[str, float] | None = None,
+    limits: tuple[float, float] | None = (0, 1),
+) -> Drawing:
+    """A row for each label, with a dot and its interval for each series, and reference lines."""
+
+    def draw(figure: "Figure", theme: Theme) -> None:
+        figure.set_figheight(1.2 + len(labels) * (0.2 + 0.13 * len(series)))
+        axes = figure.subplots()
+        styles = zip(series.items(), cycle(theme.series), cycle(_MARKERS))
+        for place, ((name, estimates), colour, marker) in enumerate(styles):
+            shift = (place - (len(series) - 1) / 2) * 0.6 / len(series)
+            points = [(row + shift, value) for row, value in enumerate(estimates) if value]
+            for y, point in points:
+                if point.low is not None and point.high is not None:
+                    axes.hlines(y, point.low, point.high, color=colour, linewidth=1.6)
+            xs, ys = [point.value for _, point in points], [y for y, _ in points]
+            axes.plot(xs, ys, marker, color=colour, markersize=5, label=name, clip_on=False)
+        for (name, value), dash in zip((lines or {}).items(), cycle(_DASHES[1:])):
+            axes.axvline(value, color=theme.muted, linestyle=dash, linewidth=1.1, label=name)
+        axes.set_yticks(range(len(labels)), [_fit(label, 44) for label in labels])
+        axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5), xlim=limits)
+        axes.grid(axis="x")
+        figure.legend(loc="outside upper center", ncols=min(4, len(series) + len(lines or {})))
+
+    return draw
+
+
+def heat_map(
+    rows: Sequence[str], columns: Sequence[str], values: Sequence[Sequence[float | None]]
+) -> Drawing:
+    """Shares from 0 to 1, each printed in its cell."""
+
+    def draw(figure: "Figure", theme: Theme) -> None:
+        from matplotlib.colors import LinearSegmentedColormap
+
+        longest = min(40, max(map(len, columns)))
+        figure.set_size_inches(
+            max(7.5, 3 + 0.42 * len(columns)), 0.6 + longest * 0.05 + 0.36 * len(rows)
+        )
+        axes = figure.subplots()
+        grid = np.array(values, float)
+        colours = LinearSegmentedColormap.from_list("share", [theme.paper, theme.series[0]])
+        axes.pcolormesh(grid, cmap=colours, vmin=0, vmax=1, edgecolors=theme.grid, linewidth=0.5)
+        for (row, column), value in np.ndenumerate(grid):
+            text = "–" if math.isnan(value) else f"{value:.2f}"
+            colour = theme.paper if value > 0.7 else theme.ink
+            axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8)
+        names = [_fit(column, 40) for column in columns]
+        ticks = np.arange(len(columns)) + 0.5
+        axes.set_xticks(ticks, names, rotation=40, ha="right", rotation_mode="anchor")
+        axes.set_yticks(np.arange(len(rows)) + 0.5, [_fit(row, 36) for row in rows])
+        axes.invert_yaxis()
+        axes.tick_params(length=0, labelcolor=theme.ink)
+
+    return draw
+
+
+def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Drawing:
+    """A panel for each title, with a polygon for each of its series."""
+
+    def draw(figure: "Figure", theme: Theme) -> None:
+        across = min(3, len(panels))
+        down = math.ceil(len(panels) / across)
+        figure.set_size_inches(max(4.2, 3.0 * across), 0.4 + 2.9 * down)
+        angles = np.linspace(0, 2 * np.pi, len(spokes) + 1)
+        names = dict.fromkeys(name for series in panels.values() for name in series)
+        styles = dict(zip(names, zip(cycle(theme.series), cycle(_DASHES)), strict=False))
+        handles = {}
+        for place, (title, series) in enumerate(panels.items(), start=1):
+            axes = figure.add_subplot(down, across, place, polar=True, theta_offset=np.pi / 2)
+            for name, values in series.items():
+                colour, dash = styles[name]
+                closed = [*values, values[0]]
+                (handles[name],) = axes.plot(angles, closed, dash, color=colour, marker=".")
+                axes.fill(angles, closed, color=colour, alpha=0.12)
+            axes.set_xticks(angles[:-1], spokes, color=theme.ink, size=8.5)
+            for label, angle in zip(axes.get_xticklabels(), angles, strict=False):
+                # Side labels would run into the circle if they were centred on their spoke.
+                label.set_verticalalignment("top" if math.cos(angle) < 0 else "center")
+                label.set_y(-0.2 if math.cos(angle) < 0 else 0.05)
+            axes.set_yticks([0.25, 0.5, 0.75, 1], ["", "0.5", "", "1"], color=theme.muted, size=7)
+            axes.set(ylim=(0, 1), title=_fit(title, 32))
+        figure.legend(handles.values(), map(_fit, handles), loc="outside lower center", ncols=3)
+
+    return draw
+
+
+def _fit(label: str, width: int = 30) -> str:
+    return textwrap.fill(label, width, max_lines=3, placeholder="…")

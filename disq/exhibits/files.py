@@ -1,0 +1,132 @@
+"""Exhibits as files."""
+
+import io
+import threading
+import unicodedata
+import warnings
+from typing import Any
+
+from disq.exhibits.exhibit import DARK, LIGHT, Cell, Exhibit, Theme, cell_text
+from disq.resampling import Estimate
+
+_LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    # After a row's closing \\, LaTeX would take these for that command's options.
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "–": "--",
+    "—": "---",
+    "‘": "`",
+    "’": "'",
+    "“": "``",
+    "”": "''",
+    "…": r"\dots{}",
+    "†": r"\dag{}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+}
+_drawing = threading.Lock()  # matplotlib's settings are shared by all threads
+
+
+def to_csv(exhibit: Exhibit) -> str:
+    """Unrounded, with an interval's ends in columns of their own."""
+    from disq.tables import csv_lines
+
+    columns: list[str] = []
+    rows: list[dict[str, Cell]] = [{} for _ in exhibit.rows]
+    for place, name in enumerate(exhibit.columns):
+        cells = [row[place] for row in exhibit.rows]
+        names = [name]
+        if any(isinstance(cell, Estimate) for cell in cells):
+            names += [f"{name} low", f"{name} high"]
+        columns += names
+        for row, cell in zip(rows, cells, strict=True):
+            values = cell if isinstance(cell, Estimate) else (cell, None, None)
+            row.update(zip(names, values, strict=False))
+    return "".join(csv_lines(columns, rows))
+
+
+def to_latex(exhibit: Exhibit) -> str:
+    def line(cells: Any) -> str:
+        return " & ".join(latex_text(cell_text(cell)) for cell in cells) + r" \\"
+
+    alignment = "".join(
+        "l" if all(isinstance(row[place], str) for row in exhibit.rows) else "r"
+        for place in range(len(exhibit.columns))
+    )
+    lines = [
+        r"% Needs \usepackage{booktabs,graphicx}",
+        r"\begin{table}",
+        r"\centering",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        line(exhibit.columns),
+        r"\midrule",
+        *map(line, exhibit.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        rf"\caption{{{latex_text(f'{exhibit.title}. {exhibit.note}'.strip())}}}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex_text(text: str) -> str:
+    """Text that pdfLaTeX prints and never runs. A character that it lacks becomes its code point."""
+
+    def escape(character: str) -> str:
+        if character in _LATEX:
+            return _LATEX[character]
+        base = unicodedata.normalize("NFD", character)[0]
+        latin = (base.isascii() and ord(character) < 0x180) or character in "ßæÆøØłŁıœŒ"
+        # The ogonek needs a font encoding that the document may not load.
+        if latin and character.isprintable() and character not in "ąĄęĘįĮųŲ":
+            return character
+        return f"(U+{ord(character):04X})"
+
+    return "".join(map(escape, " ".join(unicodedata.normalize("NFC", text).split())))
+
+
+def to_figure(exhibit: Exhibit, file_format: str, dark: bool = False) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    assert exhibit.draw is not None
+    theme = DARK if dark else LIGHT
+    file = io.BytesIO()
+    with _drawing, matplotlib.rc_context(_style(theme)), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(7.5, 4), layout="constrained")
+        exhibit.draw(figure, theme)
+        figure.savefig(file, format=file_format)
+    return file.getvalue()
+
+
+def _style(theme: Theme) -> dict[Any, Any]:
+    return {
+        "text.parse_math": False,  # a dollar sign in a name is a dollar sign
+        "font.size": 9.5,
+        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+        "figure.facecolor": theme.paper,
+        "axes.facecolor": theme.paper,
+        "text.color": theme.ink,
+        "axes.labelcolor": theme.muted,
+        "axes.edgecolor": theme.grid,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "axes.titlesize": 10,
+        "grid.color": theme.grid,
+        "xtick.color": theme.grid,
+        "ytick.color": theme.grid,
+        "xtick.labelcolor": theme.muted,
+        "ytick.labelcolor": theme.ink,
+        "legend.frameon": False,
+    }

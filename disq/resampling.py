@@ -1,0 +1,52 @@
+"""The seeded cluster bootstrap behind the intervals on scores."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+RESAMPLES = 2000
+SEED = 0
+_BLOCK = 100  # resamples held in memory at once
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval, where it has one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def resample(statistic: Callable[[Floats], Floats], clusters: int) -> Floats:
+    """Row 0 is the statistic of the sample itself; each further row is of one resample.
+
+    `statistic` takes a row of cluster weights for each resample, and gives NaN where it is
+    undefined. The draws depend only on the number of clusters, so two runs on the same questions
+    are resampled alike and can be compared row by row.
+    """
+    generator = np.random.default_rng(SEED)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rows = [statistic(np.ones((1, clusters)))]
+        for _ in range(RESAMPLES // _BLOCK if clusters > 1 else 0):
+            draws = generator.integers(clusters, size=(_BLOCK, clusters))
+            draws += np.arange(_BLOCK)[:, None] * clusters
+            weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
+            rows.append(statistic(weights.astype(float)))
+    return np.concatenate(rows)
+
+
+def estimate(resampled: Floats) -> Estimate:
+    """The percentile interval of one column of `resample`. A single cluster gives none."""
+    defined = resampled[1:][~np.isnan(resampled[1:])]
+    if not len(defined):
+        return Estimate(float(resampled[0]))
+    low, high = np.quantile(defined, [0.025, 0.975])
+    return Estimate(float(resampled[0]), float(low), float(high))
+
+
+def mean_of_defined(values: Floats, axis: int) -> Floats:
+    """np.nanmean, without its warning where nothing is defined."""
+    return np.nansum(values, axis=axis) / (~np.isnan(values)).sum(axis=axis)
