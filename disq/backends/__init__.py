@@ -1,0 +1,33 @@
+"""Model back ends. Importing this loads no model library: `load` imports the one that it needs."""
+
+from typing import Any
+
+from disq.backends.base import DTYPES, Answer, Backend, Endpoint, ModelInfo, ModelSpec, Reading
+from disq.backends.counting import count_tokens
+
+__all__ = [
+    "DTYPES",
+    "Answer",
+    "Backend",
+    "Endpoint",
+    "ModelInfo",
+    "ModelSpec",
+    "Reading",
+    "count_tokens",
+    "load",
+    "wrap",
+]
+
+
+def load(spec: ModelSpec) -> Backend:
+    """The back end for a model. The last local model stays in memory for the next call."""
+    from disq.backends.loading import load_local
+
+    return load_local(spec)
+
+
+def wrap(model: Any, tokenizer: Any) -> Backend:
+    """A back end for a transformers model that is already in memory, and is left as it was."""
+    from disq.backends.local import LocalBackend
+
+    return LocalBackend(model, tokenizer)

@@ -1,0 +1,61 @@
+"""Which device runs a model, and how much it can take at once."""
+
+from typing import Any
+
+import torch
+
+from disq.errors import DisqError
+
+CPU_TOKENS = 1024  # more only pushes the activations out of the processor's cache
+MPS_TOKENS = 2048
+CUDA_TOKENS = 16384
+
+
+def choose_device(wanted: str) -> str:
+    """A transformers device map, in which "auto" spreads a model over every CUDA device."""
+    if wanted == "auto":
+        if torch.cuda.is_available():
+            return "auto"
+        return "mps" if torch.backends.mps.is_available() else "cpu"
+    gpus = [f"cuda:{number}" for number in range(torch.cuda.device_count())]
+    present = ["cpu", *(["cuda", *gpus] if gpus else [])]
+    present += ["mps"] if torch.backends.mps.is_available() else []
+    if wanted not in present:
+        raise DisqError(
+            f"This machine has no device {wanted!r}. Choose one of: auto, {', '.join(present)}."
+        )
+    return wanted
+
+
+def describe_devices(model: Any) -> str:
+    places = getattr(model, "hf_device_map", None) or {"": model.device}
+    names = {f"cuda:{place}" if isinstance(place, int) else str(place) for place in places.values()}
+    return ",".join(sorted(names))
+
+
+def tokens_per_pass(model: Any) -> int:
+    """How many tokens to compute at once: on CUDA, what a quarter of the free memory holds."""
+    gpus = {weight.device for weight in model.parameters() if weight.is_cuda}
+    if not gpus:
+        return MPS_TOKENS if model.device.type == "mps" else CPU_TOKENS
+    config = model.config.get_text_config()
+    layers = getattr(config, "num_hidden_layers", 32)
+    # Keys and values in every layer, and one layer's activations.
+    per_token = (2 * layers + 32) * getattr(config, "hidden_size", 4096) * model.dtype.itemsize
+    free = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus)
+    return max(256, min(CUDA_TOKENS, free // 4 // per_token))
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Only CUDA has a class for it: the CPU's and MPS's allocators raise a RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError | MemoryError) or (
+        isinstance(error, RuntimeError)
+        and any(sign in str(error) for sign in ("out of memory", "can't allocate memory"))
+    )
+
+
+def out_of_memory(name: str, detail: str) -> DisqError:
+    return DisqError(
+        f"There is too little memory for {name}: {detail}. Choose a smaller model or the dtype "
+        "bfloat16, or free the memory that other programs hold."
+    )

@@ -1,0 +1,76 @@
+"""Turns a first token's probabilities, or a reply's text, into an answer."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from disq.backends.base import Answer, Reading
+
+TOP_KEPT = 5
+PAPER_TOP = 30
+WORDS = {"true": True, "yes": True, "false": False, "no": False}
+
+
+def spellings(*words: str) -> list[str]:
+    return [spelling for word in words for spelling in (word, word.title(), word.upper())]
+
+
+PAPER_WORDS = {
+    **dict.fromkeys(spellings("yes", "true", "correct", "positive"), True),
+    **dict.fromkeys([*spellings("no", "false", "incorrect", "negative"), "IN", "in"], False),
+}
+
+
+def end_prompt(prompt: str, reading: Reading, has_chat_template: bool) -> tuple[str, bool]:
+    """The text to send, and whether it goes inside the chat template."""
+    if reading.rule == "paper":
+        return prompt, False
+    if reading.chat and has_chat_template:
+        return prompt, True
+    return prompt.rstrip(" "), False
+
+
+def meaning(token: str, rule: str) -> bool | None:
+    """The answer that one token spells, if any."""
+    return PAPER_WORDS.get(token) if rule == "paper" else WORDS.get(token.lstrip().lower())
+
+
+def decide(p_true: float, p_false: float, top: Sequence[tuple[str, float]], rule: str) -> Answer:
+    value = None if rule == "standard" and p_true == p_false else p_true > p_false
+    return Answer(value, p_true, p_false, tuple(top[:TOP_KEPT]))
+
+
+def read_tokens(tokens: Iterable[tuple[str, float]], rule: str) -> Answer:
+    """Reads a list of first tokens with their probabilities. Two may have the same text."""
+    top = sorted(tokens, key=lambda token: -token[1])
+    sums: dict[bool | None, float] = {True: 0.0, False: 0.0, None: 0.0}
+    for text, probability in top[:PAPER_TOP] if rule == "paper" else top:
+        sums[meaning(text, rule)] += probability
+    return decide(sums[True], sums[False], top, rule)
+
+
+# Thinking is no answer, whether its opening tag was in the prompt or its end was cut off.
+_THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
+_ECHO = re.compile(r"\b(true|yes)\W{1,3}(or\W{1,3})?(false|no)\b(?! \w)|\btrue or false\b")
+_MARKS = r"[ \t*_`\"'“”‘’()\[\]{}#>-]*"
+# "No" is an answer only before a stop or a line's end: "No idea" is none.
+_WORD = rf"{_MARKS}(true|false|yes|no(?={_MARKS}(?:[.,;:!–—\n]|\Z)))(?![^\W_]|\?)"
+_STATED = re.compile(
+    rf"(?:\banswer{_MARKS}(?::|is:?|would be)|\bstatement is|\\boxed(?:\{{\\text)?)"
+    rf"{_MARKS}\s*{_WORD}"
+)
+_ALONE = re.compile(rf"^{_WORD}{_MARKS}[.!]?{_MARKS}$", re.MULTILINE)
+_OPENING = re.compile(_WORD)
+
+
+def read_text(reply: str) -> Answer:
+    """Reads a reply that opens with an answer, states one, or has one on a line of its own.
+
+    A reply that gives neither answer, or both, is an abstention.
+    """
+    text = _ECHO.sub("…", _THINKING.sub("", reply).strip().lower())
+    text = re.sub(f"({_MARKS[:-1]}{{8}}){_MARKS}", r"\1", text)  # long rules would slow the search
+    words = _STATED.findall(text) + _ALONE.findall(text)
+    if opening := _OPENING.match(text):
+        words.append(opening[1])
+    values = {WORDS[word] for word in words}
+    return Answer(values.pop() if len(values) == 1 else None, text=reply)

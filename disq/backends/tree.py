@@ -1,0 +1,95 @@
+"""A prefix tree of tokens: what many prompts share, and which tokens each token may see."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from disq.backends.vocabulary import Tokens
+
+ROOT = -1
+
+
+def shared_length(first: Tokens, second: Tokens) -> int:
+    for length, (one, other) in enumerate(zip(first, second, strict=False)):
+        if one != other:
+            return length
+    return min(len(first), len(second))
+
+
+class Tree:
+    """Nodes are numbered in the order of their adding, so a parent comes before its children."""
+
+    def __init__(self) -> None:
+        self.tokens: list[int] = []
+        self.parents: list[int] = []
+        self.depths: list[int] = []
+        self._children: dict[tuple[int, int], int] = {}
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def add(self, sequence: Tokens, computed: int) -> int:
+        """Adds what is missing, and returns the last token's node.
+
+        That node is never one of the first `computed`, whose logits are gone.
+        """
+        node = ROOT
+        for depth, token in enumerate(sequence, 1):
+            child = self._children.get((node, token))
+            if child is None or (depth == len(sequence) and child < computed):
+                child = self._append(node, token)
+            node = child
+        return node
+
+    def _append(self, parent: int, token: int) -> int:
+        node = len(self)
+        self.tokens.append(token)
+        self.parents.append(parent)
+        self.depths.append(0 if parent == ROOT else self.depths[parent] + 1)
+        self._children[parent, token] = node
+        return node
+
+    def paths(self, ends: Iterable[int]) -> list[int]:
+        """Those nodes and all their ancestors, in order."""
+        found = {ROOT}
+        for node in ends:
+            while node not in found:
+                found.add(node)
+                node = self.parents[node]
+        return sorted(found)[1:]
+
+    def keep(self, nodes: Sequence[int]) -> dict[int, int]:
+        """Drops every other node, and returns the new number of each that is kept."""
+        tokens, parents = self.tokens, self.parents
+        self.tokens, self.parents, self.depths, self._children = [], [], [], {}
+        numbers = {ROOT: ROOT}
+        for node in nodes:
+            numbers[node] = self._append(numbers[parents[node]], tokens[node])
+        return numbers
+
+    def visible(self, block: range) -> tuple[list[int], np.ndarray]:
+        """The nodes that a block needs, and for each of its own, which of those lie on its path."""
+        needed = self.paths(block)
+        column = {node: index for index, node in enumerate(needed)}
+        sees = np.zeros((len(block), len(needed)), dtype=bool)
+        for row, node in enumerate(block):
+            parent = self.parents[node]
+            if parent in block:
+                sees[row] = sees[parent - block.start]
+            else:
+                sees[row, [column[ancestor] for ancestor in self.paths([parent])]] = True
+            sees[row, column[node]] = True
+        return needed, sees
+
+
+def cut(sequences: Sequence[Tokens], tokens: int, most: int) -> Iterator[slice]:
+    """Cuts sorted sequences into runs of at most `most`, each with about `tokens` new tokens."""
+    start = size = 0
+    for index, sequence in enumerate(sequences):
+        new = len(sequence) - (shared_length(sequences[index - 1], sequence) if index else 0)
+        if index > start and (size + new > tokens or index - start == most):
+            yield slice(start, index)
+            start, size = index, 0
+        size += new
+    if sequences:
+        yield slice(start, len(sequences))
