@@ -1,0 +1,259 @@
+"""The rules that every format shares: filters, senses, duplicates and numbering."""
+
+import re
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+
+from disq.errors import DisqError
+from disq.readers import filters
+from disq.readers.content import CorpusContent, ReadOptions, Skipped, TableSample
+from disq.readers.sense_names import NO_EVENT_RELATION, SenseError, is_no_relation, parse_sense
+from disq.records import Discourse, Pair
+from disq.tables import limits
+from disq.tables.text import GUESSED_ENCODING
+
+FILTERED_OUT = "filtered out"
+DUPLICATE = "duplicate"
+MALFORMED = "malformed row"
+WITHHELD = "licensed text withheld"
+UNNUMBERED = -1  # for a pair that is to take its discourse's next number
+MAX_SENSES = 8  # in one row
+
+# No database stores these: a zero byte, or half of a UTF-16 pair.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """One row of a source, before any check."""
+
+    file: str
+    place: str
+    arg1: str
+    arg2: str
+    senses: Sequence[tuple[str, str]]  # each as it is spelled, with its connective
+    identity: Hashable  # rows with the same identity, arguments and sense are one discourse
+    id: str = ""
+    number: int | None = None  # only a bank has its own
+    context: str = ""
+    document: str = ""
+    section: str = ""
+    type: str = ""
+    pairs: Sequence[Pair] = ()
+    other_senses: Sequence[str] = ()
+
+
+class Collector:
+    """Takes a source's rows one by one, and accounts for each as imported or skipped."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        filters.check_filters(options)
+        self.options = options
+        self.formats: dict[str, None] = {}
+        self.licences: dict[str, None] = {}
+        self.credits: dict[str, None] = {}
+        self.sample: TableSample | None = None
+        self.problem = ""
+        self._encodings: dict[str, None] = {}
+        self._warnings: dict[str, None] = {}
+        self._counted: Counter[str] = Counter()
+        self._first_places: dict[str, str] = {}
+        self._skipped: list[Skipped] = []
+        self._imported_rows = 0
+        self._discourses: dict[int, Discourse] = {}
+        self._next_number = 0
+        self._seen: dict[Hashable, tuple[int, str, str]] = {}  # to its number, file and place
+        self._ids: dict[tuple[str, str], str] = {}
+        self._pairs: dict[int, dict[tuple[str, str], Pair]] = {}
+        self._pair_numbers: set[tuple[int, int]] = set()
+
+    def warn(self, message: str) -> None:
+        self._warnings[message] = None
+
+    def warn_of_row(self, message: str, file: str, place: str) -> None:
+        """One warning for all the rows that it applies to, with their count."""
+        self._counted[message] += 1
+        self._first_places.setdefault(message, f"{file}, {place}")
+
+    def note_encoding(self, file: str, encoding: str) -> None:
+        if encoding:
+            self._encodings[encoding] = None
+        if encoding == GUESSED_ENCODING and not self.options.encoding:
+            self.warn(
+                f"{file} is not UTF-8, and was read as {encoding} (Western Windows). "
+                "If its accents look wrong, name its encoding."
+            )
+
+    def skip(self, file: str, place: str, reason: str, detail: str = "") -> None:
+        place, detail = (_NOT_TEXT.sub("\ufffd", text) for text in (place, detail))
+        self._skipped.append(Skipped(file, place, reason, detail))
+        limits.check_row_count(self._imported_rows + len(self._skipped), file)
+
+    def wants(self, file: str, place: str, type: str, section: str, document: str) -> bool:
+        """Whether a row is a relation that passes the filters. If not, it is counted as skipped."""
+        if type and not filters.relation_type_named(type) and is_no_relation(type):
+            self.skip(file, place, NO_EVENT_RELATION, f"Its type is {type}.")
+            return False
+        known_type = filters.relation_type_named(type)
+        if detail := filters.left_out(self.options, known_type, section, document):
+            self.skip(file, place, FILTERED_OUT, detail)
+        return not detail
+
+    def add(self, row: Relation) -> None:
+        if not self.wants(row.file, row.place, row.type, row.section, row.document):
+            return
+        if fault := _fault(row):
+            self.skip(row.file, row.place, *fault)
+            return
+        senses, errors = _parse_senses(row.senses)
+        try:
+            others = tuple(dict.fromkeys(map(parse_sense, row.other_senses)))
+        except SenseError as error:
+            senses, errors = {}, [error]
+        if not senses:
+            self.skip(row.file, row.place, errors[0].reason, str(errors[0]))
+            return
+        repeated = [self._store(row, sense, senses[sense], others) for sense in senses]
+        if all(repeated):
+            self.skip(row.file, row.place, DUPLICATE, f"It repeats {repeated[0]}.")
+            return
+        self._imported_rows += 1
+        limits.check_row_count(self._imported_rows + len(self._skipped), row.file)
+        for left in errors:
+            message = f"One of a row's senses is left out ({left.reason}), and the other is kept."
+            self.warn_of_row(message, row.file, row.place)
+
+    def _store(self, row: Relation, sense: str, connective: str, others: tuple[str, ...]) -> str:
+        """Where the same was read before, or "" if the row brings something new."""
+        key = (row.identity, row.arg1, row.arg2, sense)
+        if key in self._seen:
+            number, file, place = self._seen[key]
+            if self._store_pairs(row, number):
+                return ""
+            return place if file == row.file else f"{file}, {place}"
+        number = self._next_number if row.number is None else row.number
+        if number in self._discourses:
+            raise DisqError(
+                f"{row.file}, {row.place}: discourse {number} was read before with other "
+                "arguments or another sense. Give each its own number, and import banks one by one."
+            )
+        self._next_number = max(self._next_number, number + 1)
+        self._seen[key] = (number, row.file, row.place)
+        self._discourses[number] = Discourse(
+            number=number,
+            id=row.id or self._ids.setdefault((row.arg1, row.arg2), str(number)),
+            arg1=row.arg1,
+            arg2=row.arg2,
+            sense=sense,
+            connective=connective,
+            context=row.context,
+            document=row.document,
+            relation_type=filters.relation_type_named(row.type),
+            other_senses=others,
+        )
+        self._store_pairs(row, number)
+        return ""
+
+    def _store_pairs(self, row: Relation, discourse: int) -> bool:
+        """Whether any pair is new."""
+        if not row.pairs:
+            return False
+        stored = self._pairs.setdefault(discourse, {})
+        before = len(stored)
+        for pair in row.pairs:
+            events = (pair.event1.text, pair.event2.text)
+            if events in stored:
+                if stored[events].salient != pair.salient:
+                    raise DisqError(
+                        f"{row.file}, {row.place}: this pair is marked both as salient and as "
+                        "not salient. Keep one of its rows."
+                    )
+                if len(row.pairs) > 1:
+                    self.warn_of_row("A repeated pair is kept only once.", row.file, row.place)
+                continue
+            number = len(stored) if pair.number == UNNUMBERED else pair.number
+            if (discourse, number) in self._pair_numbers:
+                raise DisqError(
+                    f"{row.file}, {row.place}: discourse {discourse} has two pairs numbered "
+                    f"{number}. Give each its own number."
+                )
+            self._pair_numbers.add((discourse, number))
+            stored[events] = replace(pair, number=number)
+        return len(stored) > before
+
+    def content(self, source: str) -> CorpusContent:
+        discourses = tuple(
+            replace(discourse, pairs=tuple(self._pairs[number].values()))
+            if number in self._pairs
+            else discourse
+            for number, discourse in self._discourses.items()
+        )
+        counted = [
+            f"{message} Rows: {count:,}, first at {self._first_places[message]}."
+            for message, count in self._counted.items()
+        ]
+        return CorpusContent(
+            format=", ".join(self.formats),
+            discourses=discourses,
+            skipped=tuple(self._skipped),
+            imported_rows=self._imported_rows,
+            encoding=", ".join(self._encodings),
+            licence=_joined(self.licences),
+            credit=_joined(self.credits),
+            warnings=(*self._warnings, *counted),
+            sample=self.sample,
+            problem=self.problem or ("" if discourses else self._why_empty(source)),
+        )
+
+    def _why_empty(self, source: str) -> str:
+        if not self._skipped:
+            return f"{source} has no rows. It needs at least one relation."
+        counts = Counter(row.reason for row in self._skipped).most_common()
+        summary = ", ".join(f"{reason}: {count:,}" for reason, count in counts)
+        example = next(row for row in self._skipped if row.reason == counts[0][0])
+        return f"Nothing can be imported, since every row is skipped ({summary}). {example}"
+
+
+def is_withheld(text: str) -> bool:
+    """Corpora that may not pass on their text put underscores in its place."""
+    return "_" in text and not text.replace("_", "").strip()
+
+
+def _joined(texts: dict[str, None]) -> str:
+    return _NOT_TEXT.sub("", "; ".join(list(filter(None, texts))[:20]))
+
+
+def _fault(row: Relation) -> tuple[str, str] | None:
+    for name, text in (("Arg1", row.arg1), ("Arg2", row.arg2)):
+        if not text.strip():
+            return "missing argument", f"{name} is empty."
+        if is_withheld(text):
+            return WITHHELD, f"{name} is only underscores."
+    if not row.senses:
+        return "missing sense", "No sense is given."
+    if len(row.senses) > MAX_SENSES:
+        return MALFORMED, f"It has more than {MAX_SENSES} senses."
+    texts = [row.arg1, row.arg2, row.context, row.id, row.document]
+    texts += [connective for _, connective in row.senses]
+    for pair in row.pairs:
+        if not (pair.event1.text.strip() and pair.event2.text.strip()):
+            return "missing event", "A pair needs an event from each argument."
+        texts += [pair.event1.text, pair.event2.text, *pair.true_forms]
+    if max(map(len, texts)) > limits.MAX_FIELD_CHARACTERS:
+        raise limits.field_too_long(f"{row.file}, {row.place}")
+    if _NOT_TEXT.search("".join(texts)):
+        return MALFORMED, "It holds a zero byte or half of a character."
+    return None
+
+
+def _parse_senses(names: Sequence[tuple[str, str]]) -> tuple[dict[str, str], list[SenseError]]:
+    """Each usable sense with its connective, and what is wrong with the others."""
+    senses: dict[str, str] = {}
+    errors = []
+    for name, connective in names:
+        try:
+            senses.setdefault(parse_sense(name), connective)
+        except SenseError as error:
+            errors.append(error)
+    return senses, errors

@@ -1,0 +1,74 @@
+"""What a reader is asked for, and what it gives."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from disq.records import Discourse
+
+
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    format: str = ""  # found from the files if empty, as is the encoding
+    encoding: str = ""
+    columns: Mapping[str, str] = field(default_factory=dict)  # field: column, or "" for none
+    relation_types: Sequence[str] = ()
+    sections: Sequence[str] = ()  # names, numbers or ranges such as 2-21
+    documents: Sequence[str] = ()  # names, in which * stands for anything
+    keep_explicit: bool = False  # leave an explicit connective inside its argument
+
+
+@dataclass(frozen=True, slots=True)
+class Skipped:
+    file: str
+    place: str
+    reason: str  # one of a few short phrases, by which skipped rows are counted
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.place}: {self.reason}. {self.detail}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class TableSample:
+    """The top of a table, from which a person can correct the choice of columns."""
+
+    columns: tuple[str, ...]
+    mapping: Mapping[str, str]  # field: column
+    rows: tuple[tuple[str, ...], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class CorpusContent:
+    format: str
+    discourses: tuple[Discourse, ...]
+    skipped: tuple[Skipped, ...] = ()
+    # A row can give two discourses (two senses), and several rows one (its pairs).
+    imported_rows: int = 0
+    encoding: str = ""
+    licence: str = ""
+    credit: str = ""
+    warnings: tuple[str, ...] = ()
+    sample: TableSample | None = None
+    problem: str = ""  # why nothing can be imported, if so
+
+    @property
+    def pair_count(self) -> int:
+        return sum(len(discourse.pairs) for discourse in self.discourses)
+
+    @property
+    def skipped_counts(self) -> dict[str, int]:
+        return dict(Counter(row.reason for row in self.skipped).most_common())
+
+    def checksum(self) -> str:
+        """Of what was read, so that one table has one checksum however it was saved."""
+        digest = hashlib.sha256()
+        for d in self.discourses:
+            pairs = [
+                (p.number, p.event1.text, p.event2.text, p.salient, p.true_forms) for p in d.pairs
+            ]
+            text = (d.id, d.arg1, d.arg2, d.connective, d.context, d.document, d.relation_type)
+            digest.update(json.dumps([d.number, d.sense, d.other_senses, text, pairs]).encode())
+        return digest.hexdigest()

@@ -1,0 +1,129 @@
+"""Finding each relation's connective. A `.tok` file marks them all, but not whose each is."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from disq.errors import DisqError
+from disq.readers.passages import text_at, text_without
+from disq.readers.sources import SourceFile
+from disq.tables.text import text_file
+
+_GAP = "<*>"
+_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
+_NEW_DOCUMENT = re.compile(r"#\s*newdoc[ _]id\s*=\s*(.*\S)")
+_MARK = re.compile(r"(?:Conn|Seg)=([BI])-conn", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Unit:
+    ranges: tuple[range, ...]  # of token numbers
+    tokenised: str
+    text: str
+
+    def __len__(self) -> int:
+        return sum(map(len, self.ranges))
+
+    def numbers(self) -> list[int]:
+        return [number for numbers in self.ranges for number in numbers]
+
+    def words(self) -> list[str]:
+        return [word for word in self.tokenised.split(" ") if word and word != _GAP]
+
+
+@dataclass(slots=True)
+class Document:
+    words: dict[int, str] = field(default_factory=dict)
+    connectives: dict[int, range] = field(default_factory=dict)  # by their first token
+
+
+def unit_of(cells: Mapping[str, str], side: int) -> Unit:
+    tokenised, ranges = cells[f"unit{side}_txt"], []
+    for piece in cells[f"unit{side}_toks"].split(","):
+        if not (found := _RANGE.fullmatch(piece.strip())):
+            raise DisqError(f"{piece[:40]!r} is not a range of tokens such as 11-35.")
+        ranges.append(range(int(found[1]), int(found[2] or found[1]) + 1))
+    return Unit(tuple(ranges), tokenised, cells.get(f"u{side}_raw") or tokenised)
+
+
+def read_tokens(rels: SourceFile, encoding: str) -> dict[str, Document] | None:
+    path = rels.path.with_suffix(".tok")
+    if not path.is_file():
+        return None
+    documents: dict[str, Document] = {}
+    document, start = Document(), 0
+    for line in text_file(path, f"The .tok file of {rels.name}", encoding).lines():
+        cells = line.split("\t")
+        if heading := _NEW_DOCUMENT.match(line):
+            document = documents.setdefault(heading[1], Document())
+        elif len(cells) > 2 and re.fullmatch("[0-9]{1,9}", cells[0]):  # not 16-17, a contraction
+            number = int(cells[0])
+            document.words[number] = cells[1]
+            if mark := _MARK.search(line):
+                continues = mark[1] in "Ii" and number - 1 in document.connectives.get(start, ())
+                start = start if continues else number
+                document.connectives[start] = range(start, number + 1)
+    return documents
+
+
+def assign_connectives(
+    document: Document, relations: Mapping[str, tuple[Unit, Unit]], file: str
+) -> dict[str, list[range]]:
+    """The connective of each relation (Arg1, Arg2), by its place.
+
+    A long argument also holds the connectives of the relations inside it, so the relations
+    choose in order of size, from those that are still free.
+    """
+    for place, units in relations.items():
+        if not all(_fits(unit, document) for unit in units):
+            raise DisqError(
+                f"{file}, {place}: its tokens are not those of the .tok file beside it. "
+                "Use the two files of one release."
+            )
+    free = dict(document.connectives)
+    found: dict[str, list[range]] = {place: [] for place in relations}
+    by_size = sorted(relations, key=lambda place: [len(unit) for unit in relations[place][::-1]])
+    for place in by_size:
+        if inside := _starts_in(relations[place][1], free):
+            found[place].append(free.pop(inside[0]))
+    # What is left is a second half (`not only … but`), or stands in Arg1.
+    for place in sorted(relations, key=lambda place: sum(map(len, relations[place]))):
+        for unit in relations[place]:
+            if found[place] or unit is relations[place][0]:
+                found[place] += [free.pop(start) for start in _starts_in(unit, free)]
+    return {place: sorted(parts, key=lambda part: part.start) for place, parts in found.items()}
+
+
+def connective_text(document: Document, connective: Sequence[range]) -> str:
+    return " ".join(document.words[number] for part in connective for number in part)
+
+
+def unit_text(unit: Unit, connective: Sequence[range]) -> str:
+    """The unit as it was written, without its gap marks and without the connective."""
+    text = unit.text.replace(_GAP, " ")
+    cut = {number for part in connective for number in part}
+    if not cut or cut.isdisjoint(unit.numbers()):
+        return text_at(text, [(0, len(text))])
+    words = unit.words()
+    if "".join(words) != "".join(text.split()):  # a contraction was spelled out
+        text = " ".join(words)
+    cuts, at = [], 0
+    for number, word in zip(unit.numbers(), words, strict=True):
+        at = text.index(word, at) + len(word)
+        if number in cut:
+            cuts.append((at - len(word), at))
+    return text_without(text, [(0, len(text))], cuts)
+
+
+def _fits(unit: Unit, document: Document) -> bool:
+    words = unit.words()
+    if len(words) != len(unit):
+        return False
+    return all(
+        document.words.get(number) == word or not word.strip("_")
+        for number, word in zip(unit.numbers(), words, strict=True)
+    )
+
+
+def _starts_in(unit: Unit, connectives: Mapping[int, range]) -> list[int]:
+    return [number for number in unit.numbers() if number in connectives]

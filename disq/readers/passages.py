@@ -1,0 +1,50 @@
+"""Cutting arguments and their context out of running text."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from disq.records import Span
+
+_REACH = 1000  # characters of context, at most, on each side of the arguments
+_SENTENCES_AROUND = 2
+_SENTENCE_END = re.compile(r"[.!?…][\"'”’)\]]*\s+|[。！？]|\n")
+
+
+def text_at(text: str, spans: Iterable[Span]) -> str:
+    return _one_line(" ".join(text[start:end] for start, end in spans))
+
+
+def text_without(text: str, spans: Sequence[Span], cuts: Sequence[Span]) -> str:
+    """The text at `spans`, less the cuts and the commas that set them off."""
+    pieces = []
+    for start, end in spans:
+        for cut_start, cut_end in sorted(cuts):
+            if cut_start < end and start <= cut_end + 1:  # inside the span, or just before it
+                pieces.append(text[start : max(start, cut_start)].rstrip(" ,"))
+                start = max(start, min(cut_end, end))
+                while start < end and text[start] in " ,":
+                    start += 1
+        pieces.append(text[start:end])
+    return _one_line(" ".join(pieces))
+
+
+def context_around(text: str, start: int, end: int) -> str:
+    """The paragraph around a span or, where there is none, a few sentences on each side."""
+    before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
+    is_first, is_last = start <= _REACH, end + _REACH >= len(text)
+    # The Wall Street Journal has a sentence on each line, and TED talks a paragraph.
+    for gap in ("\n\n", "\n"):
+        opens, closes = gap in before.lstrip(), gap in after.rstrip()
+        if (opens or closes) and (opens or is_first) and (closes or is_last):
+            return _one_line(before.split(gap)[-1] + text[start:end] + after.split(gap)[0])
+    starts = [0] * is_first + [found.end() for found in _SENTENCE_END.finditer(before)]
+    closed = text[end - 1 : end] in ".!?…。！？"
+    ends = [0] * closed + [found.end() for found in _SENTENCE_END.finditer(after)]
+    ends += [len(after)] * is_last
+    left = before[starts[-_SENTENCES_AROUND - 1 :][0] :] if starts else ""
+    right = after[: ends[: _SENTENCES_AROUND + 1][-1]] if ends else ""
+    return _one_line(left + text[start:end] + right)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.replace("\ufeff", "").split())

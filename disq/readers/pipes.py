@@ -1,0 +1,183 @@
+"""PDTB-3 pipe files, whose spans point into a raw text kept elsewhere."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from disq.errors import DisqError
+from disq.readers.collector import MALFORMED, Collector, Relation
+from disq.readers.filters import relation_type_named, wsj_section
+from disq.readers.passages import context_around, text_at, text_without
+from disq.readers.sources import PIPE_FIELDS, SourceFile
+from disq.records import Span
+from disq.tables import limits
+from disq.tables.text import text_file
+
+_TYPE, _CONNECTIVE_SPANS, _ARG1, _ARG2, _ADJUDICATION = 0, 1, 14, 20, 27
+_SENSES_OF_CONNECTIVE = {7: (8, 9), 10: (11, 12)}
+_SPAN = re.compile(r"([0-9]{1,9})\.\.([0-9]{1,9})")
+# Right offsets put nearly every span on word boundaries, and wrong ones hardly any.
+_LEAST_FIT = 0.9
+_FIRST_UNSPACED_SCRIPT = "\u2e80"  # Chinese and Japanese show no word boundaries
+
+
+@dataclass(frozen=True, slots=True)
+class _PipeRow:
+    number: int
+    fields: list[str]
+    arg1: list[Span]
+    arg2: list[Span]
+    connective: list[Span]
+
+
+def read_pipes(file: SourceFile, collector: Collector) -> None:
+    collector.formats["pdtb3"] = None
+    document = re.sub(r"\.(txt|pipe|ann|pdtb)$", "", file.name.rsplit("/", 1)[-1])
+    folder = file.path.absolute().parent.name
+    section = wsj_section(document) or (folder if folder.isdigit() else "")
+    rows = list(_wanted_rows(file, collector, section, document))
+    if not rows:
+        return
+    raw = _raw_text(file, collector)
+    _check_fit(file, rows, raw)
+    ids: dict[tuple[str, str], str] = {}
+    for row in rows:
+        place, spans = f"line {row.number}", row.arg1 + row.arg2
+        if misfit := next((span for span in spans if _breaks_word(raw, span)), None):
+            detail = f"The span {misfit[0]}..{misfit[1]} cuts a word or runs past the text."
+            collector.skip(file.name, place, "offsets do not fit", detail)
+            continue
+        arg1, arg2 = _arguments(row, raw, file, collector)
+        if row.arg1 and row.arg2 and not (arg1 and arg2):
+            detail = "An argument is nothing but its connective. Keep explicit connectives."
+            collector.skip(file.name, place, "missing argument", detail)
+            continue
+        context = context_around(raw, min(spans)[0], max(end for _, end in spans)) if spans else ""
+        relation = Relation(
+            file=file.name,
+            place=place,
+            arg1=arg1,
+            arg2=arg2,
+            senses=_senses(row, raw),
+            # Not by document, since one text may be annotated under two names.
+            identity=context,
+            id=ids.setdefault((row.fields[_ARG1], row.fields[_ARG2]), f"{document}:{row.number}"),
+            context=context,
+            document=document,
+            section=section,
+            type=row.fields[_TYPE],
+        )
+        collector.add(relation)
+
+
+def _wanted_rows(
+    file: SourceFile, collector: Collector, section: str, document: str
+) -> Iterator[_PipeRow]:
+    text = text_file(file.path, file.name, collector.options.encoding)
+    for number, _ in enumerate(text.lines(), 1):
+        limits.check_row_count(number, file.name)
+    for number, line in enumerate(text.lines(), 1):
+        place, fields = f"line {number}", [field.strip() for field in line.split("|", PIPE_FIELDS)]
+        if not line.strip():
+            continue
+        if len(fields) < PIPE_FIELDS:
+            detail = f"It has {len(fields)} fields, and PDTB-3 has {PIPE_FIELDS}."
+            collector.skip(file.name, place, MALFORMED, detail)
+        elif fields[_ADJUDICATION].casefold() == "rejected":
+            collector.skip(file.name, place, "rejected", "Its adjudicator rejected it.")
+        elif collector.wants(file.name, place, fields[_TYPE], section, document):
+            try:
+                spans = [_spans(fields[index]) for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)]
+            except DisqError as error:
+                collector.skip(file.name, place, MALFORMED, str(error))
+            else:
+                yield _PipeRow(number, fields, *spans)
+
+
+def _spans(field: str) -> list[Span]:
+    spans = []
+    for piece in filter(None, field.replace(" ", "").strip("_").split(";", 100)):
+        found = _SPAN.fullmatch(piece)
+        if not found or int(found[1]) > int(found[2]):
+            raise DisqError(f"{piece[:40]!r} is not a span such as 12..40.")
+        spans.append((int(found[1]), int(found[2])))
+    return sorted(spans)
+
+
+def _raw_text(file: SourceFile, collector: Collector) -> str:
+    """The text as offsets count it: a byte-order mark is a character, and CRLF is one."""
+    path = next((path for path in _raw_places(file.path.absolute()) if path.is_file()), None)
+    if path is None:
+        raise DisqError(
+            f"{file.name}: its raw text is missing. Pipe files hold only offsets, so keep them in "
+            "a folder `ann` or `gold`, with texts of the same names in a folder `raw` beside it. "
+            "To upload them, zip both folders."
+        )
+    text = text_file(path, f"The raw text of {file.name}", collector.options.encoding)
+    collector.note_encoding("Some raw text", text.encoding)
+    with path.open(encoding=text.encoding) as stream:
+        raw = stream.read(limits.MAX_RECORD_CHARACTERS + 1)
+    if len(raw) > limits.MAX_RECORD_CHARACTERS:
+        raise DisqError(
+            f"{text.name} is over the limit of {limits.MAX_RECORD_CHARACTERS:,} characters. "
+            "Split it into documents."
+        )
+    return raw
+
+
+def _raw_places(path: Path) -> Iterator[Path]:
+    for folder in path.parents[:3]:
+        if folder.name.lower() in ("ann", "gold") or folder == path.parent:
+            for raw in ("raw", "Raw", "RAW"):
+                parallel = folder.parent / raw / path.parent.relative_to(folder)
+                for name in (path.name, path.stem, f"{path.name}.txt", f"{path.stem}.txt"):
+                    yield parallel / name
+
+
+def _check_fit(file: SourceFile, rows: list[_PipeRow], raw: str) -> None:
+    spans = [(row.number, span) for row in rows for span in row.arg1 + row.arg2]
+    misfits = [
+        (number, (start, end))
+        for number, (start, end) in spans
+        if _breaks_word(raw, (start, end)) or raw[start : start + 1].isspace()
+    ]
+    if len(misfits) > (1 - _LEAST_FIT) * len(spans):
+        number, (start, end) = misfits[0]
+        raise DisqError(
+            f"{file.name}, line {number}: the raw text does not fit the offsets. "
+            f"{len(misfits)} of {len(spans)} spans miss the word boundaries, as {start}..{end} "
+            f"does: {raw[start:end][:60]!r}. Use the raw file just as it was annotated: an edit, "
+            "another encoding or a lost byte-order mark moves every offset."
+        )
+
+
+def _breaks_word(raw: str, span: Span) -> bool:
+    def inside_word(at: int) -> bool:
+        around = raw[at - 1 : at + 1] if at else ""
+        return len(around) == 2 and around.isalnum() and max(around) < _FIRST_UNSPACED_SCRIPT
+
+    return span[1] > len(raw) or inside_word(span[0]) or inside_word(span[1])
+
+
+def _arguments(row: _PipeRow, raw: str, file: SourceFile, collector: Collector) -> list[str]:
+    explicit = relation_type_named(row.fields[_TYPE]) == "Explicit"
+    cuts = row.connective if explicit and not collector.options.keep_explicit else []
+    if any(start < cut[1] and cut[0] < end for start, end in row.arg1 + row.arg2 for cut in cuts):
+        collector.warn_of_row(
+            "A connective was annotated inside its argument, and is cut out. Where connectives "
+            "are suffixes, as in Turkish, that can take a verb with it: consider keeping explicit "
+            "connectives.",
+            file.name,
+            f"line {row.number}",
+        )
+    return [text_without(raw, spans, cuts) for spans in (row.arg1, row.arg2)]
+
+
+def _senses(row: _PipeRow, raw: str) -> list[tuple[str, str]]:
+    senses = []
+    connective = text_at(raw, row.connective)
+    for named_in, sense_fields in _SENSES_OF_CONNECTIVE.items():
+        connective = row.fields[named_in].strip("_") or connective
+        senses += [(row.fields[n], connective) for n in sense_fields if row.fields[n].strip("_")]
+    return senses

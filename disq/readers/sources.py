@@ -1,0 +1,142 @@
+"""Finding the corpus files among paths, folders and zips, and telling their formats apart."""
+
+import os
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from tempfile import mkdtemp
+
+from disq.errors import DisqError
+from disq.tables import limits
+from disq.tables.workbooks import is_zip
+
+PIPE_FIELDS = 34
+_PDTB2_FIELDS = 48
+_PIPE_ROW = re.compile(r"(Explicit|Implicit|AltLexC?|EntRel|NoRel|Hypophora)\|", re.IGNORECASE)
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
+_RST_SUFFIXES = (".rs3", ".rs4", ".rsd", ".dis")
+# TED-MDB's comments have the names and the pipes of annotations.
+_COMPANION_FOLDERS = ("raw", "comment", "__macosx")
+_COMPANION_FILE = re.compile(
+    r"(licen[cs]e|readme|copying|thumbs\.db|desktop\.ini).*|.*\.(tok|conllu|xml|md)", re.IGNORECASE
+)
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    path: Path
+    name: str  # what messages call it
+    kind: str  # pdtb3, disrpt, table, the name of a format that is not supported, or ""
+    named: bool  # by the user, rather than found in a folder
+
+
+def not_supported(name: str, format: str) -> DisqError:
+    return DisqError(
+        f"{name} is in the {format} format, which is not supported yet. "
+        "Convert it to a table with the columns arg1, arg2 and sense, using PDTB-3's senses."
+    )
+
+
+def find_files(paths: Sequence[Path], scratch: Path, root: Path | None) -> list[SourceFile]:
+    """Each file once, in a fixed order. Zips are unpacked under `scratch`."""
+    files: dict[Path, SourceFile] = {}
+    for path in paths:
+        name = _printable(str(path.relative_to(root) if root else path))
+        for file in _files_at(path, name, scratch):
+            files.setdefault(file.path.resolve(), file)
+    return list(files.values())
+
+
+def _files_at(path: Path, name: str, scratch: Path) -> Iterator[SourceFile]:
+    if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
+        yield from _files_in(path, name)
+        return
+    limits.check_file(path, name)
+    if is_zip(path) and (folder := _unpacked(path, name, scratch)):
+        yield from _files_in(folder, name)
+    elif not (path.suffix.lower() == ".tok" and path.with_suffix(".rels").exists()):
+        yield SourceFile(path, name, _kind(path) or "table", named=True)
+
+
+def _files_in(folder: Path, name: str) -> Iterator[SourceFile]:
+    count = 0
+    for parent, folders, names in os.walk(folder):
+        inner = (f for f in folders if f.lower() not in _COMPANION_FOLDERS)
+        folders[:] = sorted(f for f in inner if not f.startswith("."))
+        count += len(names)
+        if count > limits.MAX_FILES:
+            raise DisqError(
+                f"{name} is over the limit of {limits.MAX_FILES:,} files. Name the corpus's folder."
+            )
+        for path in (Path(parent, file) for file in sorted(names)):
+            if path.name.startswith((".", "~$")) or _COMPANION_FILE.fullmatch(path.name):
+                continue
+            shown = _printable(f"{name.rstrip('/')}/{path.relative_to(folder).as_posix()}")
+            limits.check_file(path, shown)
+            if path.stat().st_size:
+                table = "table" if path.suffix.lower() in _TABLE_SUFFIXES else ""
+                yield SourceFile(path, shown, _kind(path) or table, named=False)
+
+
+def _printable(name: str) -> str:
+    """A file's name can hold bytes that are no text."""
+    return name.encode(errors="replace").decode()
+
+
+def _kind(path: Path) -> str:
+    if path.suffix.lower() in _RST_SUFFIXES:
+        return "RST"
+    with path.open("rb") as stream:
+        # The marks of these formats are ASCII, which this finds in UTF-16 too.
+        start = stream.read(20_000).replace(b"\0", b"").decode("ascii", errors="ignore")
+    lines = start.strip().splitlines()[:5]
+    if lines and {"unit1_toks", "unit1_txt"} <= set(lines[0].lower().split("\t")):
+        return "disrpt"
+    for line in lines:
+        fields = line.count("|") + 1
+        if _PIPE_ROW.match(line) and fields >= PIPE_FIELDS:
+            return "PDTB-2" if fields >= _PDTB2_FIELDS else "pdtb3"
+    return ""
+
+
+def _unpacked(path: Path, name: str, scratch: Path) -> Path | None:
+    """A folder with the zip's files, or None if the zip is a workbook."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            limits.check_archive(archive, name)
+            if "[Content_Types].xml" in archive.namelist():
+                return None
+            if "mimetype" in archive.namelist():
+                raise DisqError(f"{name} is an OpenDocument file. Save it as XLSX or CSV.")
+            folder = Path(mkdtemp(dir=scratch))
+            for member in archive.infolist():
+                _unpack(archive, member, folder, name)
+            return folder
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise DisqError(
+            f"{name} cannot be unpacked: it is damaged, cut short or has a password. "
+            "Save or pack it again."
+        ) from error
+
+
+def _unpack(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path, name: str) -> None:
+    written = member.filename.replace("\\", "/")
+    inner = PurePosixPath(written)
+    if inner.is_absolute() or ".." in inner.parts or re.match("[A-Za-z]:", written):
+        raise DisqError(
+            f"{name} holds {member.filename!r}, which points outside its folder. "
+            "Pack it again from inside the corpus's folder."
+        )
+    # The other methods are unpacked without a bound on memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise DisqError(f"{name} uses an unusual compression. Pack it again as an ordinary zip.")
+    if written.endswith("/"):
+        return
+    target = folder / inner
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with archive.open(member) as packed, target.open("xb") as plain:
+        shutil.copyfileobj(packed, plain)

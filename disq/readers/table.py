@@ -1,0 +1,205 @@
+"""A researcher's own table, the authors' bank, and the banks and corpora that we export."""
+
+import re
+from collections.abc import Mapping
+from itertools import chain, islice
+from typing import Any
+
+from disq.errors import DisqError
+from disq.readers.collector import MALFORMED, UNNUMBERED, Collector, Relation
+from disq.readers.content import TableSample
+from disq.readers.filters import wsj_section
+from disq.readers.sources import SourceFile, not_supported
+from disq.records import Event, Pair
+from disq.tables import Row, Table, open_table, parse_yes_no
+from disq.tables.grid import column_key
+from disq.tables.json_records import KEY_COLUMN
+from disq.tables.reading import check_unique, describe_columns
+
+# The names under which each field is looked for, the likeliest first.
+FIELDS = {
+    "arg1": "arg1 argument1 arg1rawtext arg1text sent1 sentence1 unit1 text1",
+    "arg2": "arg2 argument2 arg2rawtext arg2text sent2 sentence2 unit2 text2",
+    "sense": "sense senses sense1 dr semclass discourserelation relationsense relation label",
+    "second_sense": "secondsense sense2 semclass2",
+    "id": f"id itemid relationid discourseid didx {column_key(KEY_COLUMN)}",
+    "connective": "connective conn conn1 marker",
+    "context": "context paragraph",
+    "event1": "event1 e1",
+    "event2": "event2 e2",
+    "salient": "salient",
+    "relation_type": "relationtype reltype type",
+    "document": "document doc docid documentid",
+    "section": "section",
+}
+REQUIRED_FIELDS = ("arg1", "arg2", "sense")
+_SAMPLE_ROWS = 5
+_KNOWN = [*" ".join(FIELDS.values()).split(), "ConnHeadSemClass1"]
+
+
+def read_table(file: SourceFile, collector: Collector) -> None:
+    chosen = collector.options.columns
+    known = [*_KNOWN, *filter(None, chosen.values())]
+    table = open_table(file.path, known, name=file.name, encoding=collector.options.encoding)
+    top = list(islice(table.rows, _SAMPLE_ROWS))
+    keys = {column_key(column) for column in table.columns}
+    _refuse_other_formats(table, keys, top)
+    authors = {"dr", "events"} <= keys and table.format in ("json", "jsonl")
+    if collector.options.format == "authors" and not authors:
+        raise DisqError(
+            f"{file.name} is not in the authors' bank format, which is JSON with DR and events. "
+            "Leave the format out, and it will be found."
+        )
+    mapping = _mapping(table, chosen)
+    collector.formats["authors" if authors else table.format] = None
+    collector.note_encoding(file.name, table.encoding)
+    if not collector.sample and not authors:
+        cells = tuple(tuple(row[column][:300] for column in table.columns) for row in top)
+        collector.sample = TableSample(table.columns, mapping, cells)
+    if problem := _mapping_problem(table, mapping):
+        collector.problem = collector.problem or problem
+        return
+    check_unique(table, mapping.values())
+    # A bank's numbers and text go into question ids and prompts, so both are kept as they are.
+    number_column = "Didx" if authors else "discourse" if _is_bank(keys, top) else ""
+    for row in chain(top, table.rows):
+        try:
+            relation = _relation(file.name, row, mapping, number_column)
+        except DisqError as error:
+            collector.skip(file.name, row.place, MALFORMED, str(error))
+            continue
+        collector.licences[row["licence"] or row["license"]] = None
+        collector.credits[row["credit"]] = None
+        collector.add(relation)
+
+
+def _refuse_other_formats(table: Table, keys: set[str], top: list[Row]) -> None:
+    if "connheadsemclass1" in keys:
+        raise not_supported(table.name, "PDTB-2 (pdtb2.csv)")
+    if {"docid", "sense"} <= keys and any(isinstance(row.values.get("arg1"), dict) for row in top):
+        raise not_supported(table.name, "CoNLL-2015/16")
+
+
+def _is_bank(keys: set[str], top: list[Row]) -> bool:
+    numbered = any(row["discourse"].isdigit() and row["pair"].isdigit() for row in top)
+    return numbered and {"event1", "event2"} <= keys
+
+
+def _mapping(table: Table, chosen: Mapping[str, str]) -> dict[str, str]:
+    columns = {column_key(column): column for column in table.columns}
+    for field in chosen:
+        if field not in FIELDS:
+            raise DisqError(f"There is no field {field!r}. Choose from {', '.join(FIELDS)}.")
+    free = columns.keys() - {column_key(column) for column in chosen.values()}
+    mapping = {}
+    for field, names in FIELDS.items():
+        found = next((columns[name] for name in names.split() if name in free), "")
+        column = chosen.get(field, found)
+        if column:
+            mapping[field] = columns.get(column_key(column), column)
+    return mapping
+
+
+def _mapping_problem(table: Table, mapping: Mapping[str, str]) -> str:
+    needed = list(REQUIRED_FIELDS)
+    if "event1" in mapping or "event2" in mapping:
+        needed += ["event1", "event2"]
+    if not table.columns:
+        return f"{table.name} has no rows. It needs at least one relation."
+    if absent := [column for column in mapping.values() if column not in table.columns]:
+        return f"{table.name} has no column {absent[0]!r}. {describe_columns(table)}"
+    if missing := [field for field in needed if field not in mapping]:
+        return (
+            f"{table.name} has no column for {' or '.join(missing)}. {describe_columns(table)} "
+            "Choose the column for each field, or rename the columns."
+        )
+    if len({mapping[field] for field in REQUIRED_FIELDS}) < len(REQUIRED_FIELDS):
+        return f"{table.name}: arg1, arg2 and sense each need a column of their own."
+    return ""
+
+
+def _relation(file: str, row: Row, mapping: Mapping[str, str], number_column: str) -> Relation:
+    if row.problem:
+        raise DisqError(f"{row.problem[0].upper()}{row.problem[1:]}.")
+    read = row.exact if number_column else row.__getitem__
+    cells = dict.fromkeys(FIELDS, "") | {field: read(column) for field, column in mapping.items()}
+    for field in ("arg1", "arg2"):
+        if isinstance(row.values.get(column_key(mapping[field])), dict | list):
+            raise DisqError(f"Its {field} is a list or an object. Make it one text.")
+    senses = _parts(cells["sense"]) + _parts(cells["second_sense"])
+    number = None
+    if number_column:
+        number = _whole_number(row[number_column] or row[KEY_COLUMN], number_column)
+        if len(senses) > 1:
+            raise DisqError("In a bank, each sense is a discourse with a number of its own.")
+    return Relation(
+        file=file,
+        place=row.place,
+        arg1=cells["arg1"],
+        arg2=cells["arg2"],
+        senses=[(sense, cells["connective"]) for sense in senses],
+        identity=(cells["id"], cells["document"]) if number is None else number,
+        id=cells["id"],
+        number=number,
+        context=cells["context"],
+        document=cells["document"],
+        section=cells["section"] or wsj_section(cells["document"]),
+        type=cells["relation_type"],
+        pairs=_pair_of_row(row, cells, numbered=bool(number_column))
+        if "event1" in mapping
+        else _listed_pairs(row),
+        other_senses=_parts(row["other_senses"]),
+    )
+
+
+def _pair_of_row(row: Row, cells: Mapping[str, str], numbered: bool) -> list[Pair]:
+    if not (cells["event1"] or cells["event2"]):
+        return []
+    return [
+        Pair(
+            number=_whole_number(row["pair"], "pair") if numbered else UNNUMBERED,
+            event1=Event(cells["event1"]),
+            event2=Event(cells["event2"]),
+            salient=parse_yes_no(cells["salient"].strip() or "yes"),
+            true_forms=tuple(_parts(row["true_forms"])),
+        )
+    ]
+
+
+def _listed_pairs(row: Row) -> list[Pair]:
+    """The authors' `events`, with the lists that our exports put beside it."""
+    events = row.values.get("events")
+    if events is None or (isinstance(events, str) and not row["DR"]):
+        return []
+    if not isinstance(events, list) or not all(_is_texts(two) and len(two) == 2 for two in events):
+        raise DisqError('Its events are not a list of pairs, such as [["event 1", "event 2"]].')
+    numbers = _beside(row, "pair_numbers", len(events)) or range(len(events))
+    forms = _beside(row, "true_forms", len(events)) or [[]] * len(events)
+    if not all(map(_is_texts, forms)):
+        raise DisqError("Its true_forms are not lists of names.")
+    return [
+        Pair(_whole_number(str(n), "pair"), Event(first), Event(second), true_forms=tuple(true))
+        for (first, second), n, true in zip(events, numbers, forms, strict=True)
+    ]
+
+
+def _beside(row: Row, column: str, count: int) -> list[Any]:
+    values = row.values.get(column_key(column)) or []
+    if not isinstance(values, list) or len(values) not in (0, count):
+        raise DisqError(f"Its {column} must be a list with one entry for each pair of events.")
+    return values
+
+
+def _is_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(";") if part.strip()]
+
+
+def _whole_number(text: str, column: str) -> int:
+    found = re.fullmatch(r"([0-9]{1,9})(\.0)?", text)
+    if not found:
+        raise DisqError(f"Its {column} is {text[:20]!r}. Write a whole number of up to 9 digits.")
+    return int(found[1])
