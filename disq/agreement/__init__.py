@@ -1,0 +1,26 @@
+"""How far raters agree on Yes/No labels, and how often people confirm a judge."""
+
+from disq.agreement.coefficients import RaterPair, alpha, rater_pair, rater_pairs
+from disq.agreement.files import read_ratings
+from disq.agreement.intervals import Figure, share
+from disq.agreement.judge import JudgeQuality, corpus_weights, judge_quality
+from disq.agreement.ratings import Ratings, make_ratings
+from disq.agreement.report import agreement_json, relations_exhibit, table3_exhibit
+
+__all__ = [
+    "Figure",
+    "JudgeQuality",
+    "RaterPair",
+    "Ratings",
+    "agreement_json",
+    "alpha",
+    "corpus_weights",
+    "judge_quality",
+    "make_ratings",
+    "rater_pair",
+    "rater_pairs",
+    "read_ratings",
+    "relations_exhibit",
+    "share",
+    "table3_exhibit",
+]

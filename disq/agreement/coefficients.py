@@ -1,0 +1,157 @@
+"""Agreement beyond chance: Cohen's kappa and Gwet's AC1 for two raters, alpha for any number."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from disq.agreement.intervals import Figure, Integers, coefficient, share
+from disq.agreement.ratings import Booleans, Ratings
+from disq.resampling import Floats
+
+NOTHING_SHARED = "They have not labelled any item in common."
+ONLY_YES = (
+    "The judge's verdicts here are all Yes, as in an imported bank, "
+    "so it has a success rate but no kappa and no recall."
+)
+ALL_THE_SAME = "Every label is the same, so agreement by chance is already complete."
+# Jeffreys' prior: half an item each for No-No, No-Yes, Yes-No and Yes-Yes.
+_PRIOR = np.full(4, 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class RaterPair:
+    """Two raters, on the items that both labelled. Where one is the judge, it is the second."""
+
+    raters: tuple[str, str]
+    first: Booleans
+    second: Booleans
+    clusters: Integers
+    with_judge: bool
+    judge_says_only_yes: bool
+
+    @property
+    def n(self) -> int:
+        return len(self.first)
+
+    @cached_property
+    def confusion(self) -> dict[str, int]:
+        """`yes_no` counts the items on which the first said Yes and the second No."""
+        counts = np.bincount(self._cells, minlength=4).tolist()
+        return dict(zip(("no_no", "no_yes", "yes_no", "yes_yes"), counts, strict=True))
+
+    @cached_property
+    def agreement(self) -> Figure:
+        return share(self.first == self.second, self.clusters, if_empty=NOTHING_SHARED)
+
+    @cached_property
+    def prevalence(self) -> Figure:
+        """The share of Yes among the labels of both."""
+        labels = np.concatenate([self.first, self.second])
+        return share(labels, np.tile(self.clusters, 2), if_empty=NOTHING_SHARED)
+
+    @cached_property
+    def kappa(self) -> Figure:
+        if not self.n:
+            return Figure(why_not=NOTHING_SHARED)
+        if self.with_judge and self.judge_says_only_yes:
+            return Figure(why_not=ONLY_YES)
+        if self.n in (self.confusion["yes_yes"], self.confusion["no_no"]):
+            return Figure(why_not=ALL_THE_SAME)
+        value = _reference_kappa(tuple(self.confusion.values()))
+        return coefficient(_kappa, self._cells, self.clusters, _PRIOR, value)
+
+    @cached_property
+    def ac1(self) -> Figure:
+        if not self.n:
+            return Figure(why_not=NOTHING_SHARED)
+        return coefficient(_ac1, self._cells, self.clusters, _PRIOR)
+
+    @cached_property
+    def success_rate(self) -> Figure:
+        if not self.with_judge:
+            return Figure(why_not="Only the judge has a success rate.")
+        return share(
+            self.first[self.second],
+            self.clusters[self.second],
+            if_empty="The judge said Yes to none of the items that they share.",
+        )
+
+    @cached_property
+    def _cells(self) -> Integers:
+        return 2 * self.first.astype(np.intp) + self.second
+
+
+def rater_pair(ratings: Ratings, first: str, second: str) -> RaterPair:
+    if first == ratings.judge:
+        first, second = second, first
+    (items1, labels1), (items2, labels2) = ratings.of(first), ratings.of(second)
+    shared, at1, at2 = np.intersect1d(items1, items2, assume_unique=True, return_indices=True)
+    return RaterPair(
+        raters=(first, second),
+        first=labels1[at1],
+        second=labels2[at2],
+        clusters=ratings.cluster[shared],
+        with_judge=second == ratings.judge,
+        judge_says_only_yes=ratings.judge_says_only_yes,
+    )
+
+
+def rater_pairs(ratings: Ratings) -> list[tuple[str, str]]:
+    """Every two raters with an item in common: two people first, then each with the judge."""
+    from scipy.sparse import csr_array, triu
+
+    if not len(ratings.item):
+        return []
+    labelled = csr_array((np.ones(len(ratings.item)), (ratings.rater, ratings.item)))
+    shared = triu(labelled @ labelled.T, k=1)
+    numbers = sorted(zip(shared.row.tolist(), shared.col.tolist(), strict=True))
+    names = [(ratings.raters[first], ratings.raters[second]) for first, second in numbers]
+    return sorted(names, key=lambda pair: pair[1] == ratings.judge)
+
+
+def alpha(ratings: Ratings) -> Figure:
+    """Krippendorff's alpha, over the items that have at least two labels."""
+    labels = np.bincount(ratings.item, minlength=len(ratings.items))
+    yeses = np.bincount(ratings.item[ratings.yes], minlength=len(ratings.items))
+    pairable = labels >= 2
+    if not pairable.any():
+        return Figure(why_not="No item has two labels yet.")
+    labels, yeses = labels[pairable], yeses[pairable]
+    if yeses.sum() in (0, labels.sum()):
+        return Figure(why_not=ALL_THE_SAME)
+
+    # An item's kind is its number of labels and of Yeses. The prior's items have two labels.
+    base = labels.max() + 1
+    codes = np.concatenate([2 * base + np.array([0, 1, 1, 2]), labels * base + yeses])
+    distinct, kinds = np.unique(codes, return_inverse=True)
+    prior = np.bincount(kinds[:4], _PRIOR, minlength=len(distinct)).astype(float)
+    size, yes = np.divmod(distinct, base)
+    correction = 1 - 1 / labels.sum()
+
+    def formula(counts: Floats) -> Floats:
+        observed = counts @ (yes * (size - yes) / (size - 1))
+        expected = (counts @ yes) * (counts @ (size - yes)) / (counts @ size)
+        return 1 - correction * observed / expected
+
+    return coefficient(formula, kinds[4:], ratings.cluster[pairable], prior)
+
+
+@lru_cache(maxsize=4096)
+def _reference_kappa(cells: tuple[int, ...]) -> float:
+    """The figure reported is scikit-learn's; `_kappa` is the same for many tables at once."""
+    from sklearn.metrics import cohen_kappa_score
+
+    return float(cohen_kappa_score([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=cells))
+
+
+def _kappa(counts: Floats) -> Floats:
+    no_no, no_yes, yes_no, yes_yes = counts.T
+    by_chance = (yes_yes + yes_no) * (yes_no + no_no) + (yes_yes + no_yes) * (no_yes + no_no)
+    return 2 * (yes_yes * no_no - yes_no * no_yes) / by_chance
+
+
+def _ac1(counts: Floats) -> Floats:
+    _, no_yes, yes_no, yes_yes = counts.T / counts.sum(axis=-1)
+    prevalence = yes_yes + (yes_no + no_yes) / 2
+    return 1 - (yes_no + no_yes) / (1 - 2 * prevalence * (1 - prevalence))

@@ -1,0 +1,130 @@
+"""95% intervals that allow for clusters, and keep a width when every label is the same.
+
+A bootstrap of a perfect sample only ever redraws perfect samples. So each interval here is one
+for independent labels, taken at the sample's effective size: its size over its design effect.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from disq.resampling import SEED, Estimate, Floats
+
+Integers = NDArray[np.intp]
+Bounds = Callable[[float], tuple[float, float]]
+_Z = 1.959963984540054
+_DRAWS = 4000
+_MOST_GROWTH = 1e7
+
+
+@dataclass(frozen=True)
+class Figure:
+    """An estimate with its interval, or else the reason why there is none."""
+
+    estimate: Estimate | None = None
+    why_not: str = ""
+    # The interval that a sample so many times as large, and otherwise alike, would have.
+    bounds_at: Bounds | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def value(self) -> float | None:
+        return self.estimate.value if self.estimate else None
+
+    @property
+    def interval(self) -> list[float | None] | None:
+        return [self.estimate.low, self.estimate.high] if self.estimate else None
+
+    def growth_for(self, width: float) -> float | None:
+        """How many times as large the sample must be for an interval of this width."""
+        bounds_at = self.bounds_at
+        if bounds_at is None:
+            return None
+
+        def too_wide(growth: float) -> bool:
+            low, high = bounds_at(growth)
+            return high - low > width
+
+        if not too_wide(1):
+            return 1.0
+        small, large = 1.0, _MOST_GROWTH
+        while large / small > 1.005:
+            middle = math.sqrt(small * large)
+            small, large = (middle, large) if too_wide(middle) else (small, middle)
+        return large
+
+
+def share(
+    hits: ArrayLike, clusters: ArrayLike, weights: Floats | None = None, *, if_empty: str
+) -> Figure:
+    """The share of hits, with Wilson's interval. Clusters are integers."""
+    found = np.asarray(hits, dtype=float)
+    if not len(found):
+        return Figure(why_not=if_empty)
+    weights = np.ones(len(found)) if weights is None else weights
+    value = float((weights * found).sum() / weights.sum())
+    size = _effective_size(found - value, np.asarray(clusters), weights)
+    return _figure(value, lambda growth: _wilson(value, size * growth))
+
+
+def coefficient(
+    formula: Callable[[Floats], Floats],
+    kinds: Integers,
+    clusters: Integers,
+    prior: Floats,
+    value: float | None = None,
+) -> Figure:
+    """A function of how many items there are of each kind, with a Dirichlet interval.
+
+    `formula` reads counts from its last axis. `prior` adds a fraction of an item to the kinds
+    that could occur, so that a disagreement which nobody has met yet still widens the interval.
+    """
+    counts = np.bincount(kinds, minlength=len(prior)).astype(float)
+    at_sample, step = float(formula(counts)), 1e-4
+    influence = (formula(counts + step * np.eye(len(counts))) - at_sample) / step * len(kinds)
+    influence = influence[kinds] - influence[kinds].mean()
+    scale = _effective_size(influence, clusters, np.ones(len(kinds))) / len(kinds)
+
+    def bounds_at(growth: float) -> tuple[float, float]:
+        shapes = counts * scale * growth + prior
+        draws = np.random.default_rng(SEED).gamma(shapes, size=(_DRAWS, len(shapes)))
+        low, high = np.quantile(formula(draws), [0.025, 0.975])
+        return float(low), float(high)
+
+    return _figure(at_sample if value is None else value, bounds_at)
+
+
+def _figure(value: float, bounds_at: Bounds) -> Figure:
+    low, high = bounds_at(1)
+    return Figure(Estimate(value, min(low, value), max(high, value)), bounds_at=bounds_at)
+
+
+def _wilson(value: float, size: float) -> tuple[float, float]:
+    pull = _Z**2 / size
+    centre = (value + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * value * (1 - value) + pull**2 / 4) / (1 + pull)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def _effective_size(residuals: Floats, clusters: Integers, weights: Floats) -> float:
+    """How many independent, equally weighted observations would tell as much as these.
+
+    It lies between one for each cluster and one for each observation. A sample without any
+    variation cannot show which is nearer the truth, and gets the smaller.
+    """
+    from scipy.special import stdtrit
+
+    _, cluster = np.unique(clusters, return_inverse=True)
+    weights = weights / weights.sum()
+    cluster_weights = np.bincount(cluster, weights)
+    most, least = len(weights), 1 / (cluster_weights**2).sum()
+    count = len(cluster_weights)
+    spread = (weights * residuals**2).sum()
+    if count < 2 or spread < 1e-10:
+        return float(least)
+    variance = (np.bincount(cluster, weights * residuals) ** 2).sum() * count / (count - 1)
+    # Student's t, because the variance is itself estimated from so many clusters.
+    variance *= (stdtrit(count - 1, 0.975) / _Z) ** 2
+    return float(np.clip(spread / max(variance, 1e-300), least, most))

@@ -1,0 +1,71 @@
+"""The judge against all the people who labelled, in the sample and in the whole corpus."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from disq.agreement.coefficients import ONLY_YES
+from disq.agreement.intervals import Figure, share
+from disq.agreement.ratings import Ratings
+from disq.sampling import Drawn
+
+
+@dataclass(frozen=True)
+class JudgeQuality:
+    items: int  # with a verdict and at least one label
+    success_rate: Figure  # of the judge's Yes verdicts, the share that people label Yes
+    recall: Figure  # of what people label Yes, the share with a Yes verdict
+
+
+def judge_quality(
+    ratings: Ratings, weights: Mapping[Hashable, float] | None = None
+) -> JudgeQuality:
+    """An item counts once, or by its weight; its labels share that, so no tie is thrown away."""
+    if ratings.judge is None:
+        none = Figure(why_not="No rater is named as the judge.")
+        return JudgeQuality(0, none, none)
+    verdicts = np.full(len(ratings.items), -1)
+    judged, said = ratings.of(ratings.judge)
+    verdicts[judged] = said
+    people = ratings.people.where(verdicts[ratings.people.item] >= 0)
+    items, of_label, overlap = np.unique(people.item, return_inverse=True, return_counts=True)
+    counts_for = [1.0 if weights is None else weights[ratings.items[i]] for i in items.tolist()]
+    weight = (np.array(counts_for) / overlap)[of_label]
+    judge_yes, clusters = verdicts[people.item] == 1, ratings.cluster[people.item]
+
+    success_rate = share(
+        people.yes[judge_yes],
+        clusters[judge_yes],
+        weight[judge_yes],
+        if_empty="None of the judge's Yes verdicts has a label yet.",
+    )
+    if ratings.judge_says_only_yes:
+        return JudgeQuality(len(items), success_rate, Figure(why_not=ONLY_YES))
+    recall = share(
+        judge_yes[people.yes],
+        clusters[people.yes],
+        weight[people.yes],
+        if_empty="Nobody has labelled an item Yes yet.",
+    )
+    return JudgeQuality(len(items), success_rate, recall)
+
+
+def corpus_weights(
+    sample: Iterable[Drawn[Hashable]], labelled: set[Hashable]
+) -> tuple[dict[Hashable, float], set[Hashable]]:
+    """How many of the corpus each labelled item stands for, and the strata without any label.
+
+    Labelled items also stand in for the unlabelled ones of their stratum. Otherwise a study that
+    is under way would lean towards the strata that happened to come first.
+    """
+    population: dict[Hashable, float] = defaultdict(float)
+    strata = {}
+    for drawn in sample:
+        population[drawn.stratum] += 1 / drawn.probability
+        if drawn.unit in labelled:
+            strata[drawn.unit] = drawn.stratum
+    done = Counter(strata.values())
+    weights = {item: population[stratum] / done[stratum] for item, stratum in strata.items()}
+    return weights, set(population) - set(done)

@@ -1,0 +1,101 @@
+"""Labels as arrays, so that a hundred thousand of them are counted at once."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from disq.agreement.intervals import Integers
+from disq.errors import DisqError
+
+Booleans = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Ratings:
+    raters: tuple[str, ...]  # people by name, and then the judge
+    judge: str | None
+    items: tuple[Hashable, ...]
+    # One entry for each item.
+    cluster: Integers
+    relation: NDArray[np.str_]
+    # One entry for each label, sorted by rater and then by item.
+    item: Integers
+    rater: Integers
+    yes: Booleans
+
+    def where(self, keep: Booleans) -> "Ratings":
+        return replace(self, item=self.item[keep], rater=self.rater[keep], yes=self.yes[keep])
+
+    def of(self, rater: str) -> tuple[Integers, Booleans]:
+        """The items that a rater labelled, and the labels."""
+        number = self._numbers[rater]
+        start, end = np.searchsorted(self.rater, [number, number + 1])
+        return self.item[start:end], self.yes[start:end]
+
+    @cached_property
+    def people(self) -> "Ratings":
+        """Without the judge's verdicts."""
+        return self if self.judge is None else self.where(self.rater != self._numbers[self.judge])
+
+    @cached_property
+    def by_relation(self) -> dict[str, "Ratings"]:
+        names, relation = np.unique(self.relation, return_inverse=True)
+        return {str(n): self.where(relation[self.item] == at) for at, n in enumerate(names) if n}
+
+    @cached_property
+    def judge_says_only_yes(self) -> bool:
+        """As in an imported bank, which does not hold the pairs that its judge turned down."""
+        if self.judge is None:
+            return False
+        verdicts = self.of(self.judge)[1]
+        return bool(len(verdicts) and verdicts.all())
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.raters)}
+
+
+def make_ratings(
+    labels: Iterable[tuple[Hashable, str, bool]],
+    *,
+    judge: str | None = None,
+    discourses: Mapping[Hashable, Hashable] | None = None,
+    relations: Mapping[Hashable, str] | None = None,
+) -> Ratings:
+    """From (item, rater, yes). An item without a discourse is a cluster of its own."""
+    rows = list(labels)
+    people = sorted({row[1] for row in rows} - {judge})
+    raters = (*people, judge) if judge is not None else tuple(people)
+    item_numbers = _numbered(row[0] for row in rows)
+    rater_numbers = _numbered(raters)
+    item = np.array([item_numbers[row[0]] for row in rows], dtype=np.intp)
+    rater = np.array([rater_numbers[row[1]] for row in rows], dtype=np.intp)
+    yes = np.array([row[2] for row in rows], dtype=bool)
+    order = np.lexsort((item, rater))
+    repeated = order[1:][(np.diff(item[order]) == 0) & (np.diff(rater[order]) == 0)]
+    if len(repeated):
+        which, who, _ = rows[repeated[0]]
+        raise DisqError(f"{who} has two labels for item {which}. Keep one of them.")
+
+    discourses, relations = discourses or {}, relations or {}
+    groups = [
+        (True, discourses[key]) if key in discourses else (False, key) for key in item_numbers
+    ]
+    group_numbers = _numbered(groups)
+    return Ratings(
+        raters=raters,
+        judge=judge,
+        items=tuple(item_numbers),
+        cluster=np.array([group_numbers[group] for group in groups], dtype=np.intp),
+        relation=np.array([relations.get(key, "") for key in item_numbers], dtype=str),
+        item=item[order],
+        rater=rater[order],
+        yes=yes[order],
+    )
+
+
+def _numbered(keys: Iterable[Hashable]) -> dict[Hashable, int]:
+    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
