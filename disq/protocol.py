@@ -38,7 +38,7 @@ class Form:
     def __str__(self) -> str:
         if self.subject is None:
             return self.relation
-        return f"{self.relation} (E{self.subject} to E{3 - self.subject})"
+        return f"{self.relation} (E{self.subject} first)"
 
 
 @dataclass(frozen=True)
@@ -101,6 +101,7 @@ class Protocol:
         return self._converses.get(phrase, phrase)
 
     def form(self, phrase: str, subject: int) -> Form:
+        """The one form for all ways of making a claim: "E1 result" is "E2 reason"."""
         if phrase not in self._converses:
             return Form(phrase, None)
         if "converse_of" in self.data["phrases"][phrase]:

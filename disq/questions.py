@@ -47,7 +47,7 @@ class Question:
     converse: bool
     sense: str
     phrase: str
-    form: Form
+    form: Form  # as the original question asks it
     arguments: str  # the same for all questions about the same two arguments
     text: str
     prompt: str
@@ -147,7 +147,7 @@ def _pair_questions(
                 converse=converse,
                 sense=discourse.sense,
                 phrase=phrase,
-                form=protocol.form(phrase, subject),
+                form=Form(original, rule.subject),
                 arguments=arguments,
                 text=text,
                 prompt=prompt if protocol.as_released else prompt.rstrip(" "),

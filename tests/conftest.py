@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.installation import PASSWORD, Installation
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -15,6 +17,25 @@ def data_dir():
     if not folder:
         pytest.skip("needs outside data: set DISQ_TEST_DATA to its folder")
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory):
+    installation = Installation(tmp_path_factory.mktemp("migrated"))
+    installation.shell(
+        "from annotation.accounts.services import create_user\n"
+        "for name in ('admin', 'researcher', 'annotator1', 'annotator2'):\n"
+        f"    create_user(None, name, name.rstrip('12'), {PASSWORD!r})"
+    )
+    return installation
+
+
+@pytest.fixture
+def disq(_migrated, tmp_path):
+    """An installation that is empty but for admin, researcher, annotator1 and annotator2."""
+    installation = _migrated.copy(tmp_path / "home")
+    yield installation
+    installation.stop()
 
 
 @pytest.hookimpl(wrapper=True)

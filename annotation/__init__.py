@@ -1,0 +1,1 @@
+"""From corpora to banks: events, verdicts, studies, labels, people and jobs. Internal."""

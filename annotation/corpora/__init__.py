@@ -1,0 +1,1 @@
+"""Importing, reading and exporting corpora."""

@@ -1,0 +1,1 @@
+"""Long work, cut into leased chunks. The database is the record; the broker only wakes workers."""

@@ -1,0 +1,138 @@
+"""Claiming a chunk, keeping its lease, and committing only while the lease is held."""
+
+import logging
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import Expression, F, Min, Q, QuerySet
+from django.db.models.functions import Now
+
+from annotation.models import Chunk, Job
+
+logger = logging.getLogger(__name__)
+
+
+class LeaseLost(Exception):
+    """Another worker has taken the chunk over, and its result is the one that counts."""
+
+
+@dataclass
+class Claim:
+    """A leased chunk. A handler computes outside any transaction and then writes in `commit`."""
+
+    chunk: Chunk
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def job(self) -> Job:
+        return self.chunk.job
+
+    @property
+    def payload(self) -> dict[str, Any]:
+        return self.chunk.payload
+
+    @contextmanager
+    def keep(self) -> Iterator[None]:
+        """A transaction for part of the chunk's work, which the next attempt must skip."""
+        with transaction.atomic():
+            # Writing the job's row first makes its commits take turns, on any database.
+            Job.objects.filter(pk=self.job.pk).update(stage=F("stage"))
+            if not self.held().update(lease_until=_lease_end()):
+                raise LeaseLost
+            yield
+
+    @contextmanager
+    def commit(self) -> Iterator[None]:
+        """A transaction that also marks the chunk done, so its writes happen exactly once."""
+        with self.keep():
+            yield
+            self.held().update(done=True, lease="", lease_until=None)
+            stage = self.job.chunks.filter(done=False).aggregate(stage=Min("stage"))["stage"]
+            changes: dict[str, Any] = {"stage": stage}
+            if stage is None:
+                changes = {"state": Job.State.DONE, "error": "", "finished_at": Now()}
+            seconds = time.monotonic() - self.started if self.chunk.size else 0
+            Job.objects.filter(pk=self.job.pk).update(
+                done=F("done") + self.chunk.size,
+                work_seconds=F("work_seconds") + seconds,
+                **changes,
+            )
+
+    def fail(self, reason: str) -> None:
+        with self.keep():
+            self.held().update(lease="", lease_until=None)
+            active = Job.objects.filter(pk=self.job.pk, state__in=Job.ACTIVE)
+            active.update(state=Job.State.FAILED, error=reason, finished_at=Now())
+
+    def held(self) -> QuerySet[Chunk]:
+        return Chunk.objects.filter(pk=self.chunk.pk, lease=self.chunk.lease)
+
+    @contextmanager
+    def renewing(self) -> Iterator[None]:
+        finished = threading.Event()
+
+        def renew() -> None:
+            while not finished.wait(settings.DISQ_LEASE_SECONDS / 3):
+                try:
+                    self.held().update(lease_until=_lease_end())
+                except Error as error:
+                    logger.warning("Cannot renew a lease: %s", error)
+                finally:
+                    connection.close()
+
+        threading.Thread(target=renew, daemon=True).start()
+        try:
+            yield
+        finally:
+            finished.set()
+
+
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def claimable(jobs: QuerySet[Job]) -> Iterator[QuerySet[Chunk]]:
+    """The free chunks of each active job, oldest job first, so that a model stays loaded."""
+    free = Q(lease_until=None) | Q(lease_until__lt=Now())
+    for job, stage in jobs.filter(state__in=Job.ACTIVE).order_by("pk").values_list("pk", "stage"):
+        yield Chunk.objects.filter(free, job=job, stage=stage, done=False).order_by("pk")
+
+
+def claim_chunk(jobs: QuerySet[Job]) -> Claim | None:
+    for free in claimable(jobs):
+        while (candidate := free.values_list("pk", flat=True).first()) is not None:
+            lease = secrets.token_hex(16)
+            won = free.filter(pk=candidate).update(
+                lease=lease,
+                lease_until=_lease_end(),
+                attempts=F("attempts") + 1,
+                worker=worker_name(),
+            )
+            if won:
+                chunk = Chunk.objects.select_related("job").get(pk=candidate)
+                chunk.lease = lease
+                queued = Job.objects.filter(pk=chunk.job_id, state=Job.State.QUEUED)
+                queued.update(state=Job.State.RUNNING)
+                return Claim(chunk)
+    return None
+
+
+def hand_back() -> None:
+    """Frees this process's chunks, without counting the attempt against them."""
+    mine = Chunk.objects.filter(done=False, worker=worker_name()).exclude(lease="")
+    mine.update(lease="", lease_until=None, attempts=F("attempts") - 1)
+
+
+def _lease_end() -> Expression:
+    """By the database's clock, since the workers' clocks may differ."""
+    return Now() + timedelta(seconds=settings.DISQ_LEASE_SECONDS)

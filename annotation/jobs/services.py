@@ -1,0 +1,70 @@
+"""Starting, cancelling and resuming jobs."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from django.db.models.functions import Now
+
+from annotation.jobs.tasks import wake
+from annotation.models import Chunk, Corpus, Job, User
+
+
+@transaction.atomic
+def start_job(
+    user: User | None,
+    *,
+    kind: str,
+    title: str,
+    queue: str,
+    unit: str,
+    chunks: Iterable[Chunk],
+    params: dict[str, Any] | None = None,
+    corpus: Corpus | None = None,
+    foreground: bool = False,
+) -> Job:
+    """`chunks` are unsaved, and there is at least one."""
+    planned = list(chunks)
+    job = Job.objects.create(
+        created_by=user,
+        kind=kind,
+        title=title,
+        queue=queue,
+        unit=unit,
+        params=params or {},
+        corpus=corpus,
+        foreground=foreground,
+        stage=min(chunk.stage for chunk in planned),
+    )
+    add_chunks(job, planned)
+    if not foreground:
+        transaction.on_commit(lambda: wake(queue))
+    return job
+
+
+def add_chunks(job: Job, chunks: list[Chunk]) -> None:
+    """A handler may call this as it commits, for work that it could not plan at the start."""
+    for chunk in chunks:
+        chunk.job = job
+    Chunk.objects.bulk_create(chunks, batch_size=500)
+    Job.objects.filter(pk=job.pk).update(total=F("total") + sum(chunk.size for chunk in chunks))
+    job.refresh_from_db(fields=["total"])
+
+
+def cancel_job(job: Job) -> None:
+    """No more chunks start. One that is under way still saves its work."""
+    active = Job.objects.filter(pk=job.pk, state__in=Job.ACTIVE)
+    active.update(state=Job.State.CANCELLED, finished_at=Now())
+    job.refresh_from_db()
+
+
+@transaction.atomic
+def resume_job(job: Job, foreground: bool = False) -> None:
+    """Takes up an unfinished job where it stopped, in a command or else on the workers."""
+    unfinished = Job.objects.filter(pk=job.pk).exclude(state=Job.State.DONE)
+    if unfinished.update(state=Job.State.QUEUED, foreground=foreground, error="", finished_at=None):
+        job.chunks.filter(done=False).update(attempts=0, lease="", lease_until=None)
+        if not foreground:
+            transaction.on_commit(lambda: wake(job.queue))
+    job.refresh_from_db()

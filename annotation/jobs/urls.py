@@ -1,0 +1,10 @@
+from django.urls import path
+
+from annotation.jobs import views
+
+urlpatterns = [
+    path("jobs/", views.job_list, name="jobs"),
+    path("jobs/<int:pk>/progress/", views.job_progress, name="job-progress"),
+    path("jobs/<int:pk>/cancel/", views.job_cancel, name="job-cancel"),
+    path("jobs/<int:pk>/resume/", views.job_resume, name="job-resume"),
+]

@@ -1,0 +1,77 @@
+"""Doing chunks, in a worker or in a command."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, connection
+from django.utils.module_loading import import_string
+
+from annotation.jobs.leases import Claim, LeaseLost, claim_chunk, hand_back
+from annotation.jobs.services import cancel_job
+from annotation.models import Job, Queue
+from disq.errors import DisqError
+
+MAX_ATTEMPTS = 3
+logger = logging.getLogger(__name__)
+busy = threading.Event()
+
+
+def work_until_idle(queues: Sequence[str] = tuple(Queue.values)) -> None:
+    busy.set()
+    try:
+        while claim := claim_chunk(Job.objects.filter(queue__in=queues, foreground=False)):
+            _work_on(claim)
+    finally:
+        busy.clear()
+
+
+def work_here(job: Job) -> Iterator[Job]:
+    """Does a whole job in this process, and yields it after each chunk."""
+    try:
+        while job.active:
+            if claim := claim_chunk(Job.objects.filter(pk=job.pk)):
+                _work_on(claim)
+            else:
+                time.sleep(0.5)  # the same command in another terminal has the last chunk
+            job.refresh_from_db()
+            yield job
+    except KeyboardInterrupt:
+        cancel_job(job)
+        hand_back()
+        raise DisqError(
+            "Interrupted. The work so far is kept: repeat the command to go on."
+        ) from None
+    if job.state != Job.State.DONE:
+        raise DisqError(job.error or "The job was cancelled. Repeat the command to go on.")
+
+
+def _work_on(claim: Claim) -> None:
+    with suppress(LeaseLost), claim.renewing():
+        if claim.chunk.attempts > MAX_ATTEMPTS:
+            claim.fail(
+                f"A worker stopped {MAX_ATTEMPTS} times on the same piece of this job. Most often "
+                "it ran out of memory: choose a smaller model or dtype, or free some, and resume."
+            )
+            return
+        try:
+            import_string(settings.DISQ_JOB_HANDLERS[claim.job.kind])(claim)
+        except LeaseLost:
+            raise
+        except DisqError as error:
+            claim.fail(str(error))
+        except (OperationalError, InterfaceError) as error:
+            logger.warning("The database failed during %s: %s", claim.job, error)
+            connection.close()
+            if claim.chunk.attempts < MAX_ATTEMPTS:
+                claim.held().update(lease="", lease_until=None)
+            else:
+                claim.fail(
+                    f"The database would not take the results ({error}). Mend it and resume."
+                )
+        except Exception as error:
+            logger.exception("%s failed", claim.job)
+            claim.fail(f"Unexpected {type(error).__name__}: {error}. The worker's log has more.")

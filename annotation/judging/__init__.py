@@ -1,0 +1,1 @@
+"""Extracting events and judging their pairs."""

@@ -1,0 +1,54 @@
+from django.db import models
+from django.urls import reverse
+
+from annotation.models.corpora import Corpus
+from annotation.models.people import Made
+
+
+class Bank(Made):
+    """Never changed once it is ready. It keeps its own text, so no later edit can move a score."""
+
+    class Policy(models.TextChoices):
+        JUDGE = "judge", "The judge's Yes pairs"
+        CORRECTED = "corrected", "The judge's Yes pairs, corrected by people's labels"
+        CONFIRMED = "confirmed", "Only the pairs that people confirmed"
+
+    # A bank that was read from a file for a run has no corpus.
+    corpus = models.ForeignKey(Corpus, models.PROTECT, null=True, blank=True, related_name="banks")
+    name = models.CharField(max_length=300)
+    version = models.PositiveIntegerField()
+    hash = models.CharField(max_length=64)
+    policy = models.CharField(max_length=10, choices=Policy)
+    judge_name = models.TextField(blank=True)
+    judge_model = models.TextField(blank=True)
+    licence = models.TextField(blank=True)
+    credit = models.TextField(blank=True)
+    discourse_count = models.PositiveIntegerField()
+    pair_count = models.PositiveIntegerField()
+    summary = models.JSONField(default=dict)  # pairs by sense, and by the basis of their place here
+    ready = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("name", "version", name="one_bank_a_version")]
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.version}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("bank", args=[self.pk])
+
+
+class BankDiscourse(models.Model):
+    bank = models.ForeignKey(Bank, models.CASCADE, related_name="discourses")
+    position = models.PositiveIntegerField()
+    number = models.PositiveIntegerField()
+    data = models.JSONField()  # a disq.records.Discourse
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("bank", "position", name="one_bank_discourse_a_position"),
+            models.UniqueConstraint("bank", "number", name="one_bank_discourse_a_number"),
+        ]
+
+    def __str__(self) -> str:
+        return f"Discourse {self.number}"

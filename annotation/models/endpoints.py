@@ -1,0 +1,20 @@
+from django.db import models
+
+from annotation.models.people import Made
+from disq.backends import base
+
+
+class Endpoint(Made):
+    """An OpenAI-compatible server. Its key stays in the workers' environment."""
+
+    name = models.SlugField(unique=True)
+    url = models.CharField(max_length=500)
+    key_variable = models.CharField(max_length=100, blank=True)
+    azure_version = models.CharField(max_length=40, blank=True)
+    concurrency = models.PositiveSmallIntegerField(default=4)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_record(self) -> base.Endpoint:
+        return base.Endpoint(self.url, self.key_variable, self.azure_version, self.concurrency)

@@ -1,0 +1,78 @@
+from django.db import models
+
+from annotation.models.corpora import Corpus
+from annotation.models.people import Made
+
+
+class Queue(models.TextChoices):
+    LIGHT = "light"
+    SRL = "srl"
+    JUDGE = "judge"
+    INTERROGATE = "interrogate"
+
+
+class Job(Made):
+    class State(models.TextChoices):
+        QUEUED = "queued"
+        RUNNING = "running"
+        DONE = "done"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    ACTIVE = (State.QUEUED, State.RUNNING)
+
+    kind = models.CharField(max_length=20)  # a key of settings.DISQ_JOB_HANDLERS
+    title = models.TextField()
+    queue = models.CharField(max_length=20, choices=Queue)
+    foreground = models.BooleanField(default=False)  # a command does it, and workers leave it alone
+    corpus = models.ForeignKey(Corpus, models.SET_NULL, null=True, blank=True, related_name="jobs")
+    params = models.JSONField(default=dict, blank=True)
+    state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
+    stage = models.PositiveSmallIntegerField(default=0)
+    unit = models.CharField(max_length=20)  # what `total` and `done` count
+    total = models.PositiveBigIntegerField(default=0)
+    done = models.PositiveBigIntegerField(default=0)
+    work_seconds = models.FloatField(default=0)  # spent on the units that are done, by all workers
+    error = models.TextField(blank=True)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def active(self) -> bool:
+        return self.state in self.ACTIVE
+
+
+class Chunk(models.Model):
+    """A short piece of a job. It can be claimed once all chunks of earlier stages are done."""
+
+    job = models.ForeignKey(Job, models.CASCADE, related_name="chunks")
+    stage = models.PositiveSmallIntegerField(default=0)
+    payload = models.JSONField(default=dict, blank=True)
+    size = models.PositiveIntegerField(default=0)  # in the job's unit
+    done = models.BooleanField(default=False)
+    attempts = models.PositiveSmallIntegerField(default=0)
+    lease = models.CharField(max_length=32, blank=True)
+    lease_until = models.DateTimeField(null=True, blank=True)
+    worker = models.CharField(max_length=300, blank=True)
+
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["job", "stage", "id"], condition=models.Q(done=False), name="open_chunks"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Chunk {self.pk}"
+
+
+class Worker(models.Model):
+    name = models.CharField(max_length=300, unique=True)
+    queues = models.JSONField()
+    device = models.CharField(max_length=40)
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,0 +1,45 @@
+from django.db import models
+
+from annotation.models.corpora import Corpus, Pair
+from annotation.models.people import Made
+
+
+class Judge(Made):
+    class Mode(models.TextChoices):
+        IMPORTED = "imported"
+        DIRECT = "direct"
+        REASONED = "reasoned"
+
+    corpus = models.ForeignKey(Corpus, models.CASCADE, related_name="judges")
+    name = models.TextField()
+    mode = models.CharField(max_length=10, choices=Mode)
+    model_name = models.TextField(blank=True)
+    revision = models.TextField(blank=True)
+    prompt_hash = models.CharField(max_length=64, blank=True)
+    settings = models.JSONField(default=dict, blank=True)
+    # An imported bank lists no rejected pairs, so its judge has no kappa and no recall.
+    only_yes = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Verdict(models.Model):
+    class Value(models.TextChoices):
+        YES = "yes"
+        NO = "no"
+        UNREADABLE = "unreadable"
+
+    judge = models.ForeignKey(Judge, models.CASCADE, related_name="verdicts")
+    pair = models.ForeignKey(Pair, models.CASCADE, related_name="verdicts")
+    value = models.CharField(max_length=10, choices=Value)
+    probability = models.FloatField(null=True, blank=True)  # of Yes
+    reasoning = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("judge", "pair", name="one_verdict_a_judge_and_pair")
+        ]
+
+    def __str__(self) -> str:
+        return self.value

@@ -1,0 +1,118 @@
+"""What the views of both apps share: roles, paging, downloads and exhibits."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Page, Paginator
+from django.db import connection
+from django.forms import BaseForm
+from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django.utils.text import slugify
+
+from annotation.models import User
+from disq.errors import DisqError
+from disq.exhibits import Exhibit, to_csv, to_figure, to_latex
+
+View = Callable[..., HttpResponseBase]
+_CONTENT_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "json": "application/json",
+    "jsonl": "application/x-ndjson",
+    "pdf": "application/pdf",
+    "svg": "image/svg+xml",
+    "tex": "application/x-tex; charset=utf-8",
+    "zip": "application/zip",
+}
+
+
+class Request(HttpRequest):
+    """For annotations: by the time a view runs, the middleware has demanded a sign-in."""
+
+    user: User
+
+
+def _only(allowed: Callable[[User], bool]) -> Callable[[View], View]:
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Request, *args: Any, **kwargs: Any) -> HttpResponseBase:
+            if not allowed(request.user):
+                raise PermissionDenied
+            return view(request, *args, **kwargs)
+
+        return guarded
+
+    return decorate
+
+
+admins = _only(lambda user: user.is_admin)
+researchers = _only(lambda user: user.is_researcher)
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> HttpResponse:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT 1")
+    return HttpResponse("ok", content_type="text/plain")
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = 25) -> Page:
+    return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def go_back(request: HttpRequest, otherwise: str) -> HttpResponse:
+    origin = request.headers.get("Referer", "")
+    ours = url_has_allowed_host_and_scheme(origin, {request.get_host()})
+    return redirect(origin if ours else otherwise)
+
+
+@contextmanager
+def errors_on(form: BaseForm) -> Iterator[None]:
+    """Shows a service's refusal above the form, which keeps what the user typed."""
+    try:
+        yield
+    except DisqError as error:
+        form.add_error(None, str(error))
+
+
+def download(
+    content: Iterable[str] | Iterable[bytes], name: str, extension: str
+) -> HttpResponseBase:
+    response = StreamingHttpResponse(_in_blocks(content), content_type=_CONTENT_TYPES[extension])
+    file_name = f"{slugify(name.replace('@', '-v'))[:100] or 'disq'}.{extension}"
+    response["Content-Disposition"] = content_disposition_header(True, file_name) or ""
+    return response
+
+
+def render_with_exhibits(
+    request: HttpRequest, template: str, context: dict[str, Any], exhibits: Iterable[Exhibit]
+) -> HttpResponseBase:
+    """The page or, for `?exhibit=SLUG&format=…`, one of its exhibits as a file."""
+    by_slug = {exhibit.slug: exhibit for exhibit in exhibits}
+    if "exhibit" not in request.GET:
+        return render(request, template, context | {"exhibits": by_slug})
+    exhibit, extension = by_slug.get(request.GET["exhibit"]), request.GET.get("format", "")
+    if exhibit and extension in ("csv", "tex"):
+        text = to_csv(exhibit) if extension == "csv" else to_latex(exhibit)
+        return download([text], exhibit.title, extension)
+    if exhibit and exhibit.draw and extension in ("svg", "pdf"):
+        figure = to_figure(exhibit, extension, dark=request.GET.get("theme") == "dark")
+        return download([figure], exhibit.title, extension)
+    raise Http404
+
+
+def _in_blocks(pieces: Iterable[str] | Iterable[bytes]) -> Iterator[bytes]:
+    """A write for every line would make a long export several times slower."""
+    block = bytearray()
+    for piece in pieces:
+        block += piece.encode() if isinstance(piece, str) else piece
+        if len(block) > 65536:
+            yield bytes(block)
+            block.clear()
+    yield bytes(block)

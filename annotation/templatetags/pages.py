@@ -1,0 +1,59 @@
+"""Tags and filters that every template has."""
+
+from typing import Any
+
+from django.template import Context, Library
+from django.urls import reverse
+from django.utils.html import format_html
+
+from annotation.jobs.selectors import progress_of
+from annotation.models import Job
+from disq.exhibits import Cell, Exhibit, cell_text
+from disq.resampling import Estimate
+
+register = Library()
+_OPEN_ROWS = 12  # a longer table under a figure starts folded
+
+
+@register.inclusion_tag("parts/exhibit.html", takes_context=True)
+def exhibit(context: Context, shown: Exhibit | None, folded: bool = False) -> dict[str, Any]:
+    if not shown:
+        return {}
+    numeric = [
+        not all(isinstance(row[place], str) for row in shown.rows)
+        for place in range(len(shown.columns))
+    ]
+    query = context["request"].GET.copy()
+    query["exhibit"] = shown.slug
+    return {
+        "exhibit": shown,
+        "address": f"{context['request'].path}?{query.urlencode()}",
+        "columns": zip(shown.columns, numeric, strict=True),
+        "rows": [zip(row, numeric, strict=True) for row in shown.rows],
+        "folded": shown.draw and (folded or len(shown.rows) > _OPEN_ROWS),
+    }
+
+
+@register.inclusion_tag("parts/job.html", takes_context=True)
+def job_progress(context: Context, job: Job) -> dict[str, Any]:
+    return {
+        "job": job,
+        "progress": progress_of(job),
+        "user": context["user"],
+        "csrf_token": context.get("csrf_token"),
+    }
+
+
+@register.simple_tag(takes_context=True)
+def nav_link(context: Context, name: str, label: str) -> str:
+    address = reverse(name)
+    here = context["request"].path.startswith(address)
+    return format_html('<a href="{}" aria-current="{}">{}</a>', address, str(here).lower(), label)
+
+
+@register.filter
+def cell(value: Cell) -> str:
+    if isinstance(value, Estimate) and value.low is not None:
+        figure, interval = cell_text(value).split(" ", 1)
+        return format_html('{} <span class="interval">{}</span>', figure, interval)
+    return cell_text(value)

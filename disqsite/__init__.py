@@ -1,0 +1,1 @@
+"""Wiring only: settings, addresses, the Celery app and the command line. Internal."""

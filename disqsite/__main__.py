@@ -1,0 +1,3 @@
+from disqsite.cli import main
+
+main()

@@ -1,0 +1,32 @@
+"""The `disq` command. Each command imports what it needs when it runs, so that help is instant."""
+
+import sys
+
+import typer
+
+from disq.errors import DisqError
+from disqsite.cli import people, serving
+
+app = typer.Typer(
+    name="disq",
+    help="Discursive Socratic Questioning: does a language model understand discourse?",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+export = typer.Typer(
+    help="Write a corpus, bank, labels or answers to a file.", no_args_is_help=True
+)
+
+app.command()(serving.serve)
+app.command()(serving.worker)
+app.add_typer(export, name="export")
+app.add_typer(people.app, name="user")
+
+
+def main() -> None:
+    try:
+        app(prog_name="disq")
+    except DisqError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,93 @@
+"""Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import secrets
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from disq.errors import DisqError
+
+if TYPE_CHECKING:
+    from annotation.models import Job
+    from disq.exhibits import Exhibit
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print strict, unrounded JSON.")]
+OutputFile = Annotated[
+    Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
+]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, allow_nan=False, indent=2))
+
+
+def print_exhibit(exhibit: "Exhibit") -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from disq.exhibits import cell_text
+
+    table = Table(*exhibit.columns, title=exhibit.title, title_justify="left", box=box.SIMPLE_HEAD)
+    for row in exhibit.rows:
+        table.add_row(*map(cell_text, row))
+    # A figure cut to fit a narrow terminal would be a wrong figure.
+    console = Console(markup=False, emoji=False, highlight=False, width=240)
+    console.print(table)
+    if exhibit.note:
+        print(exhibit.note + "\n")
+
+
+def write(lines: Iterable[str], path: Path | None) -> None:
+    """Writes UTF-8 to standard output, or to a file that appears only once it is whole."""
+    encoded = (line.encode() for line in lines)
+    if path is None:
+        sys.stdout.buffer.writelines(encoded)
+        sys.stdout.buffer.flush()
+        return
+    in_place = path.exists() and not path.is_file()  # a device or a pipe must not be replaced
+    draft = path if in_place else path.resolve().with_name(f".disq-{secrets.token_hex(4)}")
+    try:
+        with draft.open("wb") as file:
+            file.writelines(encoded)
+        if not in_place:
+            draft.replace(path.resolve())
+    except OSError as error:
+        raise DisqError(
+            f"{path}: cannot write ({error.strerror}). Choose another place."
+        ) from error
+    finally:
+        if not in_place:
+            draft.unlink(missing_ok=True)
+
+
+def format_of(path: Path | None, chosen: str | None, known: Iterable[str]) -> str:
+    """The export format: the one chosen, or else the file's extension, or else JSON Lines."""
+    formats = list(known)
+    if chosen and chosen not in formats:
+        raise DisqError(f"There is no format {chosen!r}. Choose from {', '.join(formats)}.")
+    extension = path.suffix.lower().lstrip(".") if path else ""
+    return chosen or (extension if extension in formats else "jsonl")
+
+
+def work_with_progress(job: "Job") -> None:
+    """Does a job in this process, with a progress bar. Ctrl-C leaves it ready to resume."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from annotation.jobs.working import work_here
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        bar = progress.add_task(escape(job.title), total=job.total, completed=job.done)
+        for state in work_here(job):
+            progress.update(bar, total=state.total, completed=state.done)

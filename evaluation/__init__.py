@@ -1,0 +1,1 @@
+"""From banks to scores: experiments, runs, answers and results. Internal."""
