@@ -21,6 +21,10 @@ __all__ = [
 
 def load(spec: ModelSpec) -> Backend:
     """The back end for a model. The last local model stays in memory for the next call."""
+    if spec.endpoint:
+        from disq.backends.endpoint import load_endpoint
+
+        return load_endpoint(spec, spec.endpoint)
     from disq.backends.loading import load_local
 
     return load_local(spec)

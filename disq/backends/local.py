@@ -16,14 +16,20 @@ from disq.backends.devices import describe_devices, is_out_of_memory, out_of_mem
 from disq.backends.engines import choose_engine
 from disq.backends.packed import PackedEngine
 from disq.backends.plain import Query
-from disq.backends.reading import PAPER_TOP, TOP_KEPT, decide, end_prompt, read_tokens
+from disq.backends.reading import (
+    PAPER_TOP,
+    READING_VERSION,
+    TOP_KEPT,
+    decide,
+    end_prompt,
+    read_tokens,
+)
 from disq.backends.tree import cut
 from disq.backends.vocabulary import Tokens, Vocabulary
 from disq.errors import DisqError
 
 Result = TypeVar("Result")
 
-READING_VERSION = 1  # raise it when a rule changes, so that older answers are not reused
 # A word of several tokens is followed no further below this, unless it could decide the answer.
 NEGLIGIBLE = 1e-5
 

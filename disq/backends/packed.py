@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -23,7 +22,8 @@ PACKED_FAMILIES = frozenset(
     | {"phi", "phi3", "qwen2", "qwen3"}
 )
 # Neighbours in the tree share most of their path, so a small block pays little for other branches.
-BLOCK = 64
+CPU_BLOCK = 64
+GPU_BLOCK = 1024  # there, starting a kernel costs more than the other branches do
 
 
 class PackedEngine(Engine):
@@ -84,22 +84,14 @@ class Pass:
 
     def __init__(self, engine: PackedEngine, start: int) -> None:
         self.engine = engine
-        tree = engine.tree
-        self.new = slice(start, len(tree))
-        count = len(tree) - start
-        self.rows = min(BLOCK, count)
-        blocks = [
-            tree.visible(range(first, min(first + self.rows, len(tree))))
-            for first in range(start, len(tree), self.rows)
+        new = range(start, len(engine.tree))
+        self.new = slice(new.start, new.stop)
+        self.rows = CPU_BLOCK if engine.model.device.type == "cpu" else GPU_BLOCK
+        self.blocks = [
+            engine.tree.visible(new[first : first + self.rows])
+            for first in range(0, len(new), self.rows)
         ]
-        columns = max(len(needed) for needed, _ in blocks)
-        self.needed = np.zeros((len(blocks), columns), dtype=np.int64)
-        self.sees = np.zeros((len(blocks), self.rows, columns), dtype=bool)
-        self.sees[-1, :, 0] = True  # rows that only fill the last block must see something
-        for index, (needed, sees) in enumerate(blocks):
-            self.needed[index, : len(needed)] = needed
-            self.sees[index, : len(sees), : len(needed)] = sees
-        self._prepared: dict[tuple[Any, ...], tuple[Tensor, Tensor]] = {}
+        self._prepared: dict[tuple[Any, ...], list[tuple[Tensor, Tensor]]] = {}
 
     def attend(
         self, layer: Any, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]
@@ -107,39 +99,48 @@ class Pass:
         """Takes and gives tensors of (token, head, width)."""
         if layer not in self.engine.memory:
             self.engine.memory[layer] = self.engine.new_memory(key)
-        memory = self.engine.memory[layer]
-        memory[0, self.new], memory[1, self.new] = key, value
+        keys, values = self.engine.memory[layer]
+        keys[self.new], values[self.new] = key, value
 
-        count, heads, width = query.shape
-        blocks, shared = len(self.needed), key.shape[1]
-        needed, mask = self._prepare(query, heads // shared, options.get("sliding_window"))
-        keys, values = (
-            part.index_select(0, needed).view(blocks, -1, shared, width).transpose(1, 2)
-            for part in memory
-        )
         # Heads that share their keys become more rows of one head, which every kernel can take.
-        query = functional.pad(query, (0, 0, 0, 0, 0, blocks * self.rows - count))
-        query = query.reshape(blocks, self.rows, shared, -1, width).transpose(1, 2).flatten(2, 3)
-        scale = options.get("scaling") or width**-0.5
-        if cap := options.get("softcap"):
-            scores = torch.tanh(query @ keys.mT * (scale / cap)) * cap + mask
-            output = scores.softmax(-1, dtype=torch.float32).to(query.dtype) @ values
-        else:
-            output = functional.scaled_dot_product_attention(query, keys, values, mask, scale=scale)
-        output = output.unflatten(2, (self.rows, -1)).transpose(1, 2)
-        return output.reshape(-1, heads, width)[:count]
+        grouped = query.unflatten(1, (key.shape[1], -1))
+        output = grouped.new_empty(grouped.shape)
+        prepared = self._prepare(query, grouped.shape[2], options.get("sliding_window"))
+        blocks = zip(grouped.split(self.rows), output.split(self.rows), prepared, strict=True)
+        for rows, result, (needed, mask) in blocks:
+            found = _weigh(
+                rows.transpose(0, 1).flatten(1, 2)[None],
+                keys.index_select(0, needed).transpose(0, 1)[None],
+                values.index_select(0, needed).transpose(0, 1)[None],
+                mask,
+                options,
+            )
+            result.copy_(found[0].unflatten(1, (len(rows), -1)).transpose(0, 1))
+        return output.flatten(1, 2)
 
-    def _prepare(self, like: Tensor, repeats: int, window: int | None) -> tuple[Tensor, Tensor]:
-        """The nodes to gather and the mask to add, made once for all layers of a kind."""
-        kind = (like.device, like.dtype, repeats, window)
+    def _prepare(self, like: Tensor, group: int, window: int | None) -> list[tuple[Tensor, Tensor]]:
+        """Each block's nodes to gather and mask to add, made once for all layers of a kind."""
+        kind = (like.device, like.dtype, group, window)
         if kind not in self._prepared:
-            sees = torch.from_numpy(self.sees).to(like.device)
-            if window:
-                sees = sees & (sees.flip(-1).cumsum(-1).flip(-1) <= window)
-            mask = torch.where(sees, 0.0, -torch.inf).to(like.dtype)
-            needed = torch.from_numpy(self.needed).flatten().to(like.device)
-            self._prepared[kind] = needed, mask.repeat_interleave(repeats, 1)[:, None]
+            self._prepared[kind] = []
+            for needed, path in self.blocks:
+                sees = torch.from_numpy(path).to(like.device)
+                if window:
+                    steps_back = sees.flip(-1).cumsum(-1).flip(-1)
+                    sees = sees & (steps_back <= window)
+                mask = torch.where(sees, 0.0, -torch.inf).to(like.dtype).repeat_interleave(group, 0)
+                self._prepared[kind].append((torch.tensor(needed, device=like.device), mask))
         return self._prepared[kind]
+
+
+def _weigh(
+    query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, options: dict[str, Any]
+) -> Tensor:
+    scale = options.get("scaling") or query.shape[-1] ** -0.5
+    if cap := options.get("softcap"):  # Gemma 2, which no fused kernel covers
+        scores = torch.tanh(query @ keys.mT * (scale / cap)) * cap + mask
+        return scores.softmax(-1, dtype=torch.float32).to(query.dtype) @ values
+    return functional.scaled_dot_product_attention(query, keys, values, mask, scale=scale)
 
 
 def _attention(

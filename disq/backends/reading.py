@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from disq.backends.base import Answer, Reading
 
+READING_VERSION = 1  # raise it when a rule changes, so that older answers are not reused
+TELLING_LETTERS = 3  # "Fal" can hardly begin anything but "False" here; "F" can
 TOP_KEPT = 5
 PAPER_TOP = 30
 WORDS = {"true": True, "yes": True, "false": False, "no": False}
@@ -43,9 +45,20 @@ def read_tokens(tokens: Iterable[tuple[str, float]], rule: str) -> Answer:
     """Reads a list of first tokens with their probabilities. Two may have the same text."""
     top = sorted(tokens, key=lambda token: -token[1])
     sums: dict[bool | None, float] = {True: 0.0, False: 0.0, None: 0.0}
+    listed = {text.lstrip() for text, _ in top}
     for text, probability in top[:PAPER_TOP] if rule == "paper" else top:
-        sums[meaning(text, rule)] += probability
+        sums[meaning(text if rule == "paper" else _completed(text, listed), rule)] += probability
     return decide(sums[True], sums[False], top, rule)
+
+
+def _completed(token: str, listed: set[str]) -> str:
+    """The answer word that a token begins, unless the list shows that word to be one token."""
+    start = token.lstrip()
+    if len(start) >= TELLING_LETTERS:
+        for word in spellings(*WORDS):
+            if word.startswith(start) and word not in listed:
+                return word
+    return token
 
 
 # Thinking is no answer, whether its opening tag was in the prompt or its end was cut off.

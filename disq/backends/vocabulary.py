@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from disq.backends.reading import WORDS, meaning, spellings
+from disq.backends.reading import TELLING_LETTERS, WORDS, meaning, spellings
 
 Tokens = tuple[int, ...]
 
 # Some chat templates print today's date, which would change a model's answers overnight.
 TEMPLATE_DATE = date(2024, 7, 26)
-TELLING_LETTERS = 3  # "Fal" can hardly begin anything but "False" here; "F" can
 
 
 class Vocabulary:
