@@ -80,18 +80,18 @@ def assign_connectives(
                 f"{file}, {place}: its tokens are not those of the .tok file beside it. "
                 "Use the two files of one release."
             )
-    free = dict(document.connectives)
-    found: dict[str, list[range]] = {place: [] for place in relations}
-    by_size = sorted(relations, key=lambda place: [len(unit) for unit in relations[place][::-1]])
-    for place in by_size:
-        if inside := _starts_in(relations[place][1], free):
-            found[place].append(free.pop(inside[0]))
-    # What is left is a second half (`not only … but`), or stands in Arg1.
-    for place in sorted(relations, key=lambda place: sum(map(len, relations[place]))):
-        for unit in relations[place]:
-            if found[place] or unit is relations[place][0]:
-                found[place] += [free.pop(start) for start in _starts_in(unit, free)]
-    return {place: sorted(parts, key=lambda part: part.start) for place, parts in found.items()}
+    free = set(document.connectives)
+    # Rows with the same units are the senses of one relation, and share its connective.
+    found: dict[tuple[Unit, Unit], list[int]] = {units: [] for units in relations.values()}
+    for arg1, arg2 in sorted(found, key=lambda units: (len(units[1]), len(units[0]))):
+        found[arg1, arg2] = _claim(arg2, free, most=1)
+    # What is left stands in Arg1, or is a second half (`not only … but`).
+    for arg1, arg2 in sorted(found, key=lambda units: sum(map(len, units))):
+        found[arg1, arg2] += _claim(arg1, free) + _claim(arg2, free)
+    return {
+        place: [document.connectives[start] for start in sorted(found[units])]
+        for place, units in relations.items()
+    }
 
 
 def connective_text(document: Document, connective: Sequence[range]) -> str:
@@ -125,5 +125,8 @@ def _fits(unit: Unit, document: Document) -> bool:
     )
 
 
-def _starts_in(unit: Unit, connectives: Mapping[int, range]) -> list[int]:
-    return [number for number in unit.numbers() if number in connectives]
+def _claim(unit: Unit, free: set[int], most: int | None = None) -> list[int]:
+    """The first tokens of the unit's free connectives, which are then free no more."""
+    starts = [number for number in unit.numbers() if number in free][:most]
+    free.difference_update(starts)
+    return starts

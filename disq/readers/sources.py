@@ -20,9 +20,10 @@ _PIPE_ROW = re.compile(r"(Explicit|Implicit|AltLexC?|EntRel|NoRel|Hypophora)\|",
 _TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
 _RST_SUFFIXES = (".rs3", ".rs4", ".rsd", ".dis")
 # TED-MDB's comments have the names and the pipes of annotations.
-_COMPANION_FOLDERS = ("raw", "comment", "__macosx")
+_COMPANION_FOLDERS = ("raw", "comment", "comments", "__macosx")
 _COMPANION_FILE = re.compile(
-    r"(licen[cs]e|readme|copying|thumbs\.db|desktop\.ini).*|.*\.(tok|conllu|xml|md)", re.IGNORECASE
+    r"(licen[cs]e|readme|copying|thumbs\.db|desktop\.ini).*|.*\.(tok|conllu|xml|md|cfg)",
+    re.IGNORECASE,
 )
 
 
