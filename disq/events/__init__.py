@@ -1,0 +1,44 @@
+"""Events from semantic roles, and the candidate pairs of a discourse."""
+
+from collections.abc import Sequence
+from itertools import product
+
+from disq.errors import DisqError
+from disq.events.clauses import clauses_of
+from disq.events.spans import event_of, whole_argument
+from disq.records import Event
+from disq.srl.frames import Labeller
+from disq.srl.tokens import split_sentences
+
+MAX_PAIRS = 36  # for one discourse, unless the user sets another cap
+MAX_ARGUMENT_CHARACTERS = 100_000
+
+
+def extract_events(arguments: Sequence[str], labeller: Labeller) -> list[list[Event]]:
+    """The events of each argument, in the order of their verbs. Only a blank one has none."""
+    if (longest := max(map(len, arguments), default=0)) > MAX_ARGUMENT_CHARACTERS:
+        raise DisqError(
+            f"An argument has {longest:,} characters, and the limit is "
+            f"{MAX_ARGUMENT_CHARACTERS:,}. Split it, or bring its events with the corpus."
+        )
+    sentences = {argument: split_sentences(argument) for argument in arguments}
+    words = [[word.text for word in sentence] for own in sentences.values() for sentence in own]
+    parses = iter(labeller.parse(words))
+    events: dict[str, list[Event]] = {}
+    for argument, own in sentences.items():
+        distinct: dict[str, Event] = {}
+        for sentence in own:
+            for clause in clauses_of([word.text for word in sentence], next(parses)):
+                event = event_of(argument, sentence, clause.words, clause.predicate)
+                if " " in event.text:  # a verb alone says less than its argument does
+                    distinct.setdefault(event.text.casefold(), event)
+        events[argument] = list(distinct.values()) or whole_argument(argument)
+    return [events[argument] for argument in arguments]
+
+
+def candidate_pairs(count1: int, count2: int, cap: int = MAX_PAIRS) -> list[tuple[int, int]]:
+    """Places in Arg1's and Arg2's events: all m × n, or the `cap` nearest to where they meet."""
+    if cap < 1:
+        raise DisqError(f"The cap on pairs is {cap}. Make it 1 or more.")
+    near = product(range(max(0, count1 - cap), count1), range(min(count2, cap)))
+    return sorted(sorted(near, key=lambda places: places[1] - places[0])[:cap])

@@ -1,0 +1,62 @@
+"""Turns chosen words back into the text as it was written."""
+
+from collections.abc import Sequence
+
+from disq.records import Event, Span
+from disq.srl.tokens import GAP, Word
+
+_PAUSES = frozenset(".,;:!?-–—…")
+_ENCLOSING = (("(", ")"), ("[", "]"), ("“", "”"), ('"', '"'))
+
+
+def event_of(argument: str, words: Sequence[Word], chosen: Sequence[int], predicate: int) -> Event:
+    """The spans follow the event's own order, so joining them gives its text."""
+    runs: list[list[int]] = []
+    for place in chosen:
+        if runs and runs[-1][1] == place and not _gap_before(argument, words, place):
+            runs[-1][1] += 1
+        else:
+            runs.append([place, place + 1])
+    text = ""
+    spans: list[Span] = []
+    for start, end in (_tidy(words, *run) for run in runs):
+        if start < end:
+            first = words[start]
+            # "the thing that's broken" gives "the thing's broken".
+            leans = first.text[0] in "'’" and start > 0 and words[start - 1].end == first.start
+            spans.append((first.start, words[end - 1].end))
+            text += ("" if leans else " ") + argument[slice(*spans[-1])]
+    return Event(" ".join(text.split()), tuple(spans), words[predicate].text)
+
+
+def _gap_before(argument: str, words: Sequence[Word], place: int) -> bool:
+    return GAP in argument[words[place - 1].end : words[place].start]
+
+
+def whole_argument(argument: str) -> list[Event]:
+    text = argument.strip().rstrip(".,;: ") or argument.strip()
+    start = argument.index(text)
+    return [Event(" ".join(text.split()), ((start, start + len(text)),))] if text else []
+
+
+def _tidy(words: Sequence[Word], start: int, end: int) -> tuple[int, int]:
+    """Drops punctuation at the edges, and closes a quotation or bracket that is left open."""
+    texts = [word.text for word in words]
+    while start < end and (set(texts[start]) <= _PAUSES or texts[start] in ")]”"):
+        start += 1
+    while start < end and (set(texts[end - 1]) <= _PAUSES or texts[end - 1] in "([“"):
+        end -= 1
+    for opener, closer in _ENCLOSING:
+        inside = texts[start:end]
+        if sum(text in (opener, closer) for text in inside) % 2 == 0:
+            continue
+        after = next((p for p in range(end, len(texts)) if not set(texts[p]) <= _PAUSES), None)
+        if inside[0] == opener:
+            start += 1
+        elif inside[-1] == closer:
+            end -= 1
+        elif opener in inside and after is not None and texts[after] == closer:
+            end = after + 1
+        elif start > 0 and texts[start - 1] == opener:
+            start -= 1
+    return start, end

@@ -1,0 +1,124 @@
+"""What PropBank leaves unsaid about a verb: its auxiliaries, its tense, and what governs it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from disq.srl.frames import Frame, Parse, Role
+
+FINITE = ("VBD", "VBP", "VBZ", "MD")
+
+
+@dataclass(frozen=True, slots=True)
+class Verb:
+    """A predicate that is more than an auxiliary."""
+
+    place: int
+    roles: tuple[Role, ...]
+    helpers: frozenset[int]  # auxiliaries, modals, negation, "to" and "there" before it
+    subject: Role | None
+    finite: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    words: tuple[str, ...]  # in lower case
+    upos: tuple[str, ...]
+    xpos: tuple[str, ...]
+    verbs: tuple[Verb, ...] = ()
+
+    def governors(self, verb: Verb) -> list[tuple[Verb, Role]]:
+        """The roles of other verbs that hold this one, the smallest first."""
+        holding = [
+            (other, role)
+            for other in self.verbs
+            for role in other.roles
+            if other is not verb and role.start <= verb.place < role.end
+        ]
+        return sorted(holding, key=lambda held: held[1].end - held[1].start)
+
+
+def places(roles: Iterable[Role]) -> set[int]:
+    return {place for role in roles for place in range(role.start, role.end)}
+
+
+def is_core(role: Role) -> bool:
+    return role.label[:3] == "ARG" and role.label[3].isdigit()
+
+
+def read_sentence(words: Sequence[str], parse: Parse) -> Sentence:
+    plain = tuple(word.lower().replace("’", "'") for word in words)
+    sentence = Sentence(plain, parse.upos, parse.xpos)
+    frames = [frame for frame in parse.frames if not _is_auxiliary(sentence, frame)]
+    predicates = {frame.predicate for frame in frames}
+    verbs: list[Verb] = []
+    for frame in frames:
+        verbs.append(_share(sentence, _verb(sentence, frame, predicates), verbs))
+    return replace(sentence, verbs=tuple(verbs))
+
+
+def _is_auxiliary(sentence: Sentence, frame: Frame) -> bool:
+    """A copula has roles. An auxiliary has none, nor has the verb of "going to" or "have to"."""
+    place = frame.predicate
+    if sentence.upos[place] == "AUX":
+        return not any(is_core(role) or role.label == "ARGM-PRR" for role in frame.roles)
+    before_to = sentence.xpos[place + 1 : place + 2] == ("TO",)
+    return before_to and not any(is_core(role) and role.start > place for role in frame.roles)
+
+
+def _verb(sentence: Sentence, frame: Frame, predicates: set[int]) -> Verb:
+    place, own = frame.predicate, places(frame.roles)
+    before = [role for role in frame.roles if is_core(role) and role.end <= place]
+    helpers = places(
+        role for role in frame.roles if role.label in ("ARGM-MOD", "ARGM-NEG") and role.end <= place
+    )
+    for left in range(place - 1, -1, -1):
+        upos, xpos = sentence.upos[left], sentence.xpos[left]
+        if left in own:
+            continue
+        leads_to = upos == "VERB" and sentence.xpos[left + 1] == "TO"
+        if left in predicates or not (upos in ("AUX", "ADV") or xpos in ("TO", "EX") or leads_to):
+            if sentence.words[left] not in ("not", "n't"):
+                break
+            helpers.add(left)
+        elif upos != "ADV" and (sentence.xpos[place] not in FINITE or xpos == "EX"):
+            helpers.add(left)
+    helpers |= {left - 1 for left in helpers if left and sentence.words[left] == "n't"}
+    return Verb(
+        place,
+        frame.roles,
+        frozenset(helpers),
+        before[-1] if before else None,
+        _is_finite(sentence, place, helpers),
+    )
+
+
+def _is_finite(sentence: Sentence, place: int, helpers: Iterable[int]) -> bool:
+    return any(sentence.xpos[word] in FINITE for word in (place, *helpers))
+
+
+def _share(sentence: Sentence, verb: Verb, earlier: Sequence[Verb]) -> Verb:
+    """In "she was not seen or heard", the second verb has the first one's subject and helpers."""
+    left = min({verb.place} | {p for p in verb.helpers if not earlier or p > earlier[-1].place}) - 1
+    while left > 0 and sentence.upos[left] == "ADV":
+        left -= 1
+    if left < 0 or not (sentence.upos[left] == "CCONJ" or sentence.words[left] == ","):
+        return verb
+    for first in reversed(earlier):
+        same_form = sentence.xpos[first.place] == sentence.xpos[verb.place]
+        if verb.subject not in (None, first.subject) and not _same_words(verb, first):
+            continue
+        if verb.subject is None and first.subject and first.finite and (same_form or verb.finite):
+            verb = replace(verb, roles=(first.subject, *verb.roles), subject=first.subject)
+        if same_form and not verb.finite and all(p < left for p in verb.helpers):
+            shared = first.helpers
+            if sentence.words[left] == "but":  # "was not hurt but shaken"
+                shared = frozenset(p for p in shared if sentence.words[p] not in ("not", "n't"))
+            return replace(verb, helpers=verb.helpers | shared, finite=first.finite)
+        if verb.subject:
+            break
+    return verb
+
+
+def _same_words(one: Verb, other: Verb) -> bool:
+    """Whether the subjects are the same words, whichever role they play."""
+    return bool(one.subject and other.subject and one.subject.start == other.subject.start)

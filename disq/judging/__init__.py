@@ -1,0 +1,54 @@
+"""Asks a model whether a sense's relation holds for a pair of events."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from disq.backends.base import Answer, Backend, Reading
+from disq.judging.examples import Examples, load_examples
+from disq.judging.prompts import MODES, Case, Mode, claim_of, prompt_for, read_reasoning
+from disq.senses import plain_sense
+
+__all__ = ["MODES", "Case", "Mode", "Verdict", "claim_of", "judge", "load_examples"]
+
+REASONING_TOKENS = 400  # about three times a worked example
+MAX_REASONING_TOKENS = 3200
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    holds: bool | None  # None is an unreadable reply, and never a No
+    probability: float | None = None  # of Yes, among Yes and No
+    answer_mass: float | None = None  # of Yes and No, among all first tokens
+    reasoning: str = ""
+
+
+def judge(
+    backend: Backend, cases: Sequence[Case], mode: Mode, examples: Examples, retry: int = 0
+) -> Iterator[tuple[int, Verdict]]:
+    """Yields (index, verdict) in any order.
+
+    Decoding is greedy, so the same prompt would get the same unreadable reply. A reasoned `retry`
+    therefore adds a reminder of the format, and doubles the room for the reply each time.
+    """
+    if mode == "direct":
+        prompts = [prompt_for(case, mode, examples) for case in cases]
+        for index, answer in backend.answer(prompts, Reading("standard")):
+            yield index, _direct_verdict(answer)
+        return
+    by_sense = defaultdict(list)
+    for index, case in enumerate(cases):
+        by_sense[plain_sense(case.sense)].append(index)
+    room = min(REASONING_TOKENS * 2**retry, MAX_REASONING_TOKENS)
+    for indices in by_sense.values():
+        prompts = [prompt_for(cases[index], mode, examples, retry > 0) for index in indices]
+        for index, reply in zip(indices, backend.generate(prompts, room, chat=True), strict=True):
+            yield index, Verdict(read_reasoning(reply), reasoning=reply.strip())
+
+
+def _direct_verdict(answer: Answer) -> Verdict:
+    if answer.p_true is None or answer.p_false is None:
+        holds = read_reasoning(answer.text) if answer.value is None else answer.value
+        return Verdict(holds, reasoning=answer.text.strip())
+    mass = answer.p_true + answer.p_false
+    return Verdict(answer.value, answer.p_true / mass if mass else None, mass)

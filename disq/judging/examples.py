@@ -1,0 +1,52 @@
+"""The judge's worked examples, which are data that users can replace."""
+
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import Any
+
+from disq.errors import DisqError
+from disq.protocol import load_protocol
+
+Examples = Mapping[str, Mapping[str, Any]]  # by plain sense; plain JSON, so a judge can keep a copy
+
+MAX_BYTES = 2_000_000
+_DISCOURSE_KEYS = ("arg1", "arg2", "summary")
+_PAIR_KEYS = ("event1", "event2", "role1", "role2", "if_holds", "if_not", "prediction")
+
+
+def load_examples(own: bytes = b"", name: str = "The examples file") -> Examples:
+    """The shipped examples, with those of the TOML in `own` in their place."""
+    shipped = tomllib.loads((files(__package__) / "examples.toml").read_text("utf-8"))
+    return shipped | _read(own, name)
+
+
+def _read(content: bytes, name: str) -> dict[str, Any]:
+    if len(content) > MAX_BYTES:
+        raise DisqError(f"{name} is over {MAX_BYTES:,} bytes. Give two short examples a sense.")
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        examples = tomllib.loads(content.decode(encoding))
+    except (ValueError, RecursionError) as error:
+        raise DisqError(f"{name} cannot be read: {error}. Save it as TOML, in UTF-8.") from error
+    senses = load_protocol().senses
+    for sense, entry in examples.items():
+        if sense not in senses:
+            raise DisqError(
+                f'{name}: {sense[:80]!r} is no sense. Write it in quotes, as ["{senses[0]}"], '
+                f"and choose from: {', '.join(senses)}."
+            )
+        place = f"{name}, {sense}"
+        _check(entry, _DISCOURSE_KEYS, place, tables=("yes", "no"))
+        for verdict in ("yes", "no"):
+            _check(entry.get(verdict), _PAIR_KEYS, f"{place}, {verdict}")
+    return examples
+
+
+def _check(entry: Any, keys: tuple[str, ...], place: str, tables: tuple[str, ...] = ()) -> None:
+    remedy = f"Give text for {', '.join(keys)}."
+    for key in keys:
+        if not (isinstance(entry, dict) and isinstance(entry.get(key), str) and entry[key].strip()):
+            raise DisqError(f"{place}: there is no text for {key}. {remedy}")
+    if unknown := sorted(set(entry) - {*keys, *tables}):
+        raise DisqError(f"{place}: {unknown[0][:80]!r} is no part of an example. {remedy}")

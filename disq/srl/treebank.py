@@ -1,0 +1,78 @@
+"""Sentences with gold roles, and labelled span F1 against them."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from disq.errors import DisqError
+from disq.srl.frames import Frame, Parse, roles_of
+
+
+@dataclass(frozen=True, slots=True)
+class Sentence:
+    words: tuple[str, ...]
+    gold: Parse  # with the frames of verbs and auxiliaries only
+
+
+@dataclass(frozen=True, slots=True)
+class SpanScore:
+    precision: float
+    recall: float
+    f1: float
+
+
+def read_treebank(path: Path) -> list[Sentence]:
+    """Reads JSON lines, gzipped or not, with `words`, `upos`, `xpos` and `frames`."""
+    try:
+        content = path.read_bytes()
+        lines = (gzip.decompress(content) if path.suffix == ".gz" else content).splitlines()
+    except (OSError, EOFError) as error:
+        raise DisqError(f"{path} cannot be read ({error}). Give a .jsonl or .jsonl.gz.") from error
+    sentences = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                sentences.append(_sentence(json.loads(line)))
+        except (ValueError, LookupError, TypeError) as error:
+            raise DisqError(
+                f"{path}, line {number}: {error!r}. Each line needs words, upos and xpos of one "
+                "length, and frames, each with a predicate's index and a BIO tag for each word."
+            ) from error
+    if not sentences:
+        raise DisqError(f"{path} holds no sentences. Give a file with one on each line.")
+    return sentences
+
+
+def _sentence(row: dict) -> Sentence:
+    columns = [row["upos"], row["xpos"], *(frame["tags"] for frame in row["frames"])]
+    if not row["words"] or any(len(column) != len(row["words"]) for column in columns):
+        raise ValueError("the columns are empty or differ in length")
+    frames = tuple(
+        Frame(frame["predicate"], roles_of(frame["tags"]))
+        for frame in row["frames"]
+        if row["upos"][frame["predicate"]] in ("VERB", "AUX")
+    )
+    return Sentence(tuple(row["words"]), Parse(tuple(row["upos"]), tuple(row["xpos"]), frames))
+
+
+def span_score(gold: Sequence[Parse], found: Sequence[Parse]) -> SpanScore:
+    """A role is right if its predicate, label and both ends are. V itself is not counted."""
+    wanted, given = _roles(gold), _roles(found)
+    right = len(wanted & given)
+    if not right:
+        return SpanScore(0, 0, 0)
+    return SpanScore(
+        right / len(given), right / len(wanted), 2 * right / (len(given) + len(wanted))
+    )
+
+
+def _roles(parses: Sequence[Parse]) -> set[tuple]:
+    return {
+        (number, frame.predicate, role)
+        for number, parse in enumerate(parses)
+        for frame in parse.frames
+        for role in frame.roles
+        if role.label != "V"
+    }
