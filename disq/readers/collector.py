@@ -184,10 +184,10 @@ class Collector:
 
     def content(self, source: str) -> CorpusContent:
         discourses = tuple(
-            replace(discourse, pairs=tuple(self._pairs[number].values()))
+            replace(discourse, pairs=tuple(sorted(self._pairs[number].values(), key=_number)))
             if number in self._pairs
             else discourse
-            for number, discourse in self._discourses.items()
+            for number, discourse in sorted(self._discourses.items())
         )
         counted = [
             f"{message} Rows: {count:,}, first at {self._first_places[message]}."
@@ -213,6 +213,10 @@ class Collector:
         summary = ", ".join(f"{reason}: {count:,}" for reason, count in counts)
         example = next(row for row in self._skipped if row.reason == counts[0][0])
         return f"Nothing can be imported, since every row is skipped ({summary}). {example}"
+
+
+def _number(pair: Pair) -> int:
+    return pair.number
 
 
 def is_withheld(text: str) -> bool:

@@ -18,9 +18,8 @@ Record = tuple[str, dict[str, Any]]  # its place, and its fields
 
 
 def is_json(file: TextFile) -> bool:
-    start = file.start().lstrip()
-    by_name = file.path.suffix.lower() in (".json", ".jsonl", ".ndjson") and start[:1] in ("[", "{")
-    return by_name or bool(re.match(r'\{\s*["}]|\[\s*[{\]]', start))
+    by_name = file.path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return by_name or bool(re.match(r'\s*(\{\s*["}]|\[\s*[{\]])', file.start()))
 
 
 def open_json(file: TextFile, known: Collection[str]) -> Table:
@@ -140,6 +139,8 @@ def _layout(file: TextFile, known: Collection[str]) -> str:
         scanner = _Scanner(stream, file.name)
         if scanner.peek() == "[":
             return "list"
+        if scanner.peek() != "{":
+            return "lines"
         try:
             first = scanner.value()
         except DisqError:  # too large for one record, or broken in a place that reading will name

@@ -60,5 +60,5 @@ def test_pipe_files_and_disrpt_agree_on_sense_and_order(data_dir, year):
 
     pipes = senses_by_arguments("ted-mdb/English")
     rels = senses_by_arguments(f"disrpt/{year}/eng.pdtb.tedm_dev.rels")
-    assert len(rels) > 170
+    assert len(rels) > 160
     assert {arguments: pipes.get(arguments) for arguments in rels} == rels

@@ -154,10 +154,11 @@ def test_what_is_written_is_read_back_unchanged(tmp_path_factory, texts, format)
 
 
 @given(st.binary() | st.text('{}[]":,\n\tidanswer1 ').map(str.encode))
-def test_any_bytes_give_rows_or_a_message(tmp_path_factory, content):
-    path = tmp_path_factory.getbasetemp() / "anything.json"
+@pytest.mark.parametrize("suffix", ["csv", "json"])
+def test_any_bytes_give_rows_or_a_message(tmp_path_factory, suffix, content):
+    path = tmp_path_factory.getbasetemp() / f"anything.{suffix}"
     path.write_bytes(content)
     try:
         assert all(isinstance(row["id"], str) for row in read_rows(path, [], ["id"]))
     except DisqError as error:
-        assert "anything.json" in str(error)
+        assert "anything" in str(error)
