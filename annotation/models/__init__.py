@@ -2,10 +2,14 @@ from annotation.models.banks import Bank, BankDiscourse
 from annotation.models.corpora import Corpus, Discourse, Event, Pair
 from annotation.models.endpoints import Endpoint
 from annotation.models.jobs import Chunk, Job, Queue, Worker
+from annotation.models.labels import Adjudication, Assignment, Label
 from annotation.models.people import AuditEntry, Role, User
+from annotation.models.studies import Invite, Item, Member, Study
 from annotation.models.verdicts import Judge, Verdict
 
 __all__ = [
+    "Adjudication",
+    "Assignment",
     "AuditEntry",
     "Bank",
     "BankDiscourse",
@@ -14,11 +18,16 @@ __all__ = [
     "Discourse",
     "Endpoint",
     "Event",
+    "Invite",
+    "Item",
     "Job",
     "Judge",
+    "Label",
+    "Member",
     "Pair",
     "Queue",
     "Role",
+    "Study",
     "User",
     "Verdict",
     "Worker",

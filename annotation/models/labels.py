@@ -1,0 +1,68 @@
+import uuid
+
+from django.db import models
+
+from annotation.models.people import Made
+from annotation.models.studies import Item, Member
+
+
+class Assignment(models.Model):
+    """An item given to a member, and where their labels on it have left it."""
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="assignments")
+    member = models.ForeignKey(Member, models.PROTECT, related_name="assignments")
+    # All that a browser knows it by: an item's id would tell when, and so why, it was added.
+    token = models.UUIDField(unique=True, default=uuid.uuid4)
+    held_until = models.DateTimeField(null=True, blank=True)  # while it waits for an answer
+    has_place = models.BooleanField(default=False)  # an answer without one is past the overlap
+    answer = models.CharField(max_length=4, blank=True)  # yes, no or skip
+    answered_at = models.DateTimeField(null=True, blank=True)
+    milliseconds = models.PositiveIntegerField(null=True, blank=True)  # to the first answer
+    flagged_at = models.DateTimeField(null=True, blank=True)
+    comment = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("member", "item", name="one_assignment_an_item")]
+        indexes = [
+            models.Index(
+                fields=["held_until"],
+                condition=models.Q(held_until__isnull=False),
+                name="held_assignments",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Assignment {self.pk}"
+
+
+class Label(models.Model):
+    """One thing that a member did to an item. Never changed: a change of mind is another row."""
+
+    class Action(models.TextChoices):
+        YES = "yes"
+        NO = "no"
+        SKIP = "skip"
+        UNDO = "undo"
+        FLAG = "flag"
+
+    assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="labels")
+    key = models.UUIDField(unique=True, default=uuid.uuid4)  # so that a resent label is saved once
+    action = models.CharField(max_length=4, choices=Action)
+    comment = models.TextField(blank=True)
+    milliseconds = models.PositiveIntegerField(null=True, blank=True)  # on screen
+    applied = models.BooleanField(default=True)  # false if it came too late to change anything
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.action
+
+
+class Adjudication(Made):
+    """A researcher's ruling on an item. Never changed: the latest one stands."""
+
+    item = models.ForeignKey(Item, models.PROTECT, related_name="adjudications")
+    holds = models.BooleanField(null=True, blank=True)  # none withdraws the ruling before it
+    comment = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Adjudication {self.pk}"

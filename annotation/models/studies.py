@@ -1,0 +1,144 @@
+import secrets
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from annotation.models.corpora import Corpus, Pair
+from annotation.models.people import Made, User
+from annotation.models.verdicts import Judge, Verdict
+
+
+class Study(Made):
+    class Sampling(models.TextChoices):
+        PROPORTIONAL = "proportional", "Stratified, in proportion to the corpus"
+        EVEN = "even", "Stratified, evenly"
+        UNCERTAIN = "uncertain", "The pairs on which the judge is least sure"
+        ALL = "all", "Every pair"
+
+    class State(models.TextChoices):
+        DRAFT = "draft"
+        OPEN = "open"
+        CLOSED = "closed"
+
+    name = models.CharField(max_length=100, unique=True)
+    corpus = models.ForeignKey(Corpus, models.PROTECT, related_name="studies")
+    judge = models.ForeignKey(Judge, models.PROTECT, related_name="studies")
+    state = models.CharField(max_length=10, choices=State, default=State.DRAFT)
+    sampling = models.CharField(max_length=12, choices=Sampling)
+    size = models.PositiveIntegerField()
+    seed = models.PositiveIntegerField()
+    counterfactuals = models.PositiveIntegerField(default=0)  # items, on top of `size`
+    population = models.PositiveIntegerField(default=0)  # the pairs that could have been drawn
+    strata = models.PositiveIntegerField(default=0)  # of that population
+    overlap = models.PositiveSmallIntegerField()  # labels wanted for each item
+    quota = models.PositiveIntegerField(null=True, blank=True)  # the most items for one person
+    pass_mark = models.PositiveSmallIntegerField(default=80)  # per cent of the practice round
+    guidelines = models.TextField(blank=True)
+    completion_code = models.CharField(max_length=100, blank=True)
+    readers = models.ManyToManyField(User, blank=True, related_name="given_studies")
+
+    class Meta:
+        verbose_name_plural = "studies"
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("study", args=[self.pk])
+
+
+class Item(models.Model):
+    """A pair and a relation, for people to say whether it holds."""
+
+    class Kind(models.TextChoices):
+        SAMPLE = "sample"
+        COUNTERFACTUAL = "counterfactual"
+        GOLD = "gold"
+        PRACTICE = "practice"
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="items")
+    pair = models.ForeignKey(Pair, models.PROTECT, related_name="items")
+    form = models.CharField(max_length=40)  # the key of a form of the `standard` protocol
+    targeted = models.BooleanField()  # whether that is the form of the discourse's own sense
+    name = models.CharField(max_length=80)  # the same in every copy of the corpus, for files
+    kind = models.CharField(max_length=14, choices=Kind)
+    excluded = models.BooleanField(default=False)
+    position = models.BigIntegerField()  # items are handed out in this order
+    free = models.PositiveSmallIntegerField(default=0)  # places that nobody has filled or holds
+    # As they were at the draw. The relation and the verdict make the stratum.
+    relation = models.CharField(max_length=40)
+    verdict = models.CharField(max_length=10, choices=Verdict.Value)
+    probability = models.FloatField(null=True, blank=True)  # of inclusion, in a random sample
+    cluster = models.PositiveIntegerField()  # the first discourse with these two arguments
+    # Of a gold or practice item.
+    right_answer = models.BooleanField(null=True, blank=True)
+    explanation = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("study", "pair", "form", name="one_item_a_form")]
+        indexes = [
+            models.Index(
+                fields=["study", "position"], condition=models.Q(free__gt=0), name="free_items"
+            ),
+            models.Index(fields=["study", "kind"], name="items_by_kind"),
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def has_places(self) -> bool:
+        """Gold and practice go to everyone. Any other item has a place for each label wanted."""
+        return self.kind in (self.Kind.SAMPLE, self.Kind.COUNTERFACTUAL)
+
+
+class Member(models.Model):
+    """Someone who labels in a study. A rater whose labels were imported has no account."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="members")
+    user = models.ForeignKey(
+        User, models.PROTECT, null=True, blank=True, related_name="memberships"
+    )
+    pseudonym = models.CharField(max_length=12)
+    outside_id = models.CharField(max_length=100, blank=True)  # on a crowd platform, or in a file
+    active = models.BooleanField(default=True)
+    read_guidelines = models.BooleanField(default=False)
+    qualified = models.BooleanField(null=True, blank=True)  # unknown until practice is over
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint("study", "user", name="one_member_an_account"),
+            models.UniqueConstraint("study", "pseudonym", name="one_member_a_pseudonym"),
+            models.UniqueConstraint(
+                "study", "outside_id", condition=~models.Q(outside_id=""), name="one_outside_id"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.pseudonym
+
+    @property
+    def name(self) -> str:
+        return self.user.username if self.user else self.outside_id
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(24)
+
+
+class Invite(Made):
+    study = models.ForeignKey(Study, models.CASCADE, related_name="invites")
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    expires_at = models.DateTimeField()
+    uses_left = models.PositiveIntegerField()
+
+    def __str__(self) -> str:
+        return f"Invite {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("study-join", args=[self.token])
+
+    @property
+    def usable(self) -> bool:
+        return self.uses_left > 0 and self.expires_at > timezone.now()
