@@ -16,7 +16,6 @@ import httpx
 from disq.errors import DisqError
 from disq.readers import CorpusContent, ReadOptions, read_corpus
 
-DEFAULT_BASE_URL = "https://raw.githubusercontent.com"
 _MAX_BYTES = 20_000_000  # for one file; the largest that we know has under a tenth of that
 
 
@@ -54,7 +53,7 @@ def source_named(name: str) -> Source:
 
 def fetch_corpus(
     source: Source,
-    base_url: str = DEFAULT_BASE_URL,
+    base_url: str,
     options: ReadOptions | None = None,
     on_file: Callable[[], None] = lambda: None,
 ) -> CorpusContent:
@@ -72,7 +71,7 @@ def fetch_corpus(
     return replace(content, licence=source.licence, credit=source.credit)
 
 
-def fetch_wording(source: Source, base_url: str = DEFAULT_BASE_URL) -> dict[str, str]:
+def fetch_wording(source: Source, base_url: str) -> dict[str, str]:
     with _client() as client:
         script = _download(client, base_url, source, source.wording_script)
     _check_digest(hashlib.sha256(script).hexdigest(), source.wording_sha256, source.wording_script)

@@ -1,30 +1,48 @@
 """Django's settings, from environment variables."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
-import dj_database_url
-
+from disqsite import environment
 from disqsite.home import data_folder, secret_key
 
 DISQ_HOME = data_folder()
-DISQ_DEVICE = os.environ.get("DISQ_DEVICE", "auto")
+DISQ_DEVICE = os.environ.get("DISQ_DEVICE") or "auto"
 DISQ_TRUST_REMOTE_CODE = os.environ.get("DISQ_TRUST_REMOTE_CODE") == "1"
-DISQ_LEASE_SECONDS = float(os.environ.get("DISQ_LEASE_SECONDS", "30"))
+DISQ_LEASE_SECONDS = environment.lease_seconds(os.environ.get("DISQ_LEASE_SECONDS") or "30")
+DISQ_FETCH_URL = os.environ.get("DISQ_FETCH_URL") or "https://raw.githubusercontent.com"
 DISQ_PAPER_WORDING = DISQ_HOME / "paper-wording.toml"
 # The function that works on one chunk of each kind of job.
 DISQ_JOB_HANDLERS = {
+    "import": "annotation.corpora.uploads.handle",
     "run": "evaluation.runs.work.handle",
 }
 
 DEBUG = False
 SECRET_KEY = os.environ.get("DISQ_SECRET_KEY") or secret_key(DISQ_HOME)
-ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 ROOT_URLCONF = "disqsite.urls"
 WSGI_APPLICATION = "disqsite.wsgi.application"
 TIME_ZONE = "UTC"
 USE_I18N = False
+
+# The address that people type decides the host, the sub-path and HTTPS.
+DISQ_URL = environment.public_url(os.environ.get("DISQ_URL", ""))
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+FORCE_SCRIPT_NAME = DISQ_URL.path or None
+SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = DISQ_URL.path + "/"
+SESSION_COOKIE_NAME = "disq-session"  # another Django site may share the host
+if DISQ_URL.netloc:
+    ALLOWED_HOSTS.append(re.sub(r":\d+$", "", DISQ_URL.netloc))
+    CSRF_TRUSTED_ORIGINS = [f"{DISQ_URL.scheme}://{DISQ_URL.netloc}"]
+if DISQ_URL.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_SSL_HOST = DISQ_URL.netloc
+    SECURE_REDIRECT_EXEMPT = [r"(^|/)healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
     "annotation",
@@ -73,23 +91,12 @@ TEMPLATES = [
         },
     }
 ]
-STATIC_URL = "static/"
+STATIC_URL = DISQ_URL.path + "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
-DATABASES: dict[str, Any] = {
-    "default": {"ENGINE": "django.db.backends.sqlite3", "NAME": DISQ_HOME / "disq.sqlite3"}
-}
-if os.environ.get("DATABASE_URL"):
-    DATABASES["default"] = dj_database_url.config(conn_max_age=600, conn_health_checks=True)
-if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    DATABASES["default"]["CONN_MAX_AGE"] = None
-    DATABASES["default"]["OPTIONS"] = {
-        "init_command": "PRAGMA journal_mode=WAL",
-        "transaction_mode": "IMMEDIATE",
-        "timeout": 30,
-    }
+DATABASES = {"default": environment.database(os.environ.get("DATABASE_URL", ""), DISQ_HOME)}
 
 AUTH_USER_MODEL = "annotation.User"
 AUTH_PASSWORD_VALIDATORS = [
@@ -99,20 +106,19 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign-in"
 LOGIN_REDIRECT_URL = "home"
 
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"max_retries": 0, "socket_connect_timeout": 2}
-if CELERY_BROKER_URL.startswith("filesystem:"):
-    (DISQ_HOME / "broker").mkdir(exist_ok=True)
+CELERY_BROKER_URL = environment.broker(os.environ.get("CELERY_BROKER_URL", ""))
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"polling_interval": 0.1}
+if CELERY_BROKER_URL != "memory://":
     CELERY_BROKER_TRANSPORT_OPTIONS = {
-        "data_folder_in": DISQ_HOME / "broker",
-        "data_folder_out": DISQ_HOME / "broker",
-        "control_folder": DISQ_HOME / "broker-control",
-        "polling_interval": 0.25,
+        "max_retries": 0,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
     }
+    # Together these make a busy worker leave messages to idle ones.
+    CELERY_TASK_ACKS_LATE = True
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
-CELERY_TASK_ACKS_LATE = True  # with a prefetch of one, a busy worker leaves messages to idle ones
 CELERY_TASK_PUBLISH_RETRY = False
-CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_REDIRECT_STDOUTS = False

@@ -3,10 +3,11 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from disq.records import Discourse
+from disq.tables import csv_lines
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,3 +73,12 @@ class CorpusContent:
             text = (d.id, d.arg1, d.arg2, d.connective, d.context, d.document, d.relation_type)
             digest.update(json.dumps([d.number, d.sense, d.other_senses, text, pairs]).encode())
         return digest.hexdigest()
+
+
+def skipped_lines(rows: Iterable[Skipped]) -> Iterator[str]:
+    return csv_lines(("file", "place", "reason", "detail"), map(asdict, rows))
+
+
+def listed(*texts: str) -> list[str]:
+    """The names in some comma-separated lists, as people type them for a filter."""
+    return [name.strip() for text in texts for name in text.split(",") if name.strip()]

@@ -33,6 +33,10 @@ FIELDS = {
     "section": "section",
 }
 REQUIRED_FIELDS = ("arg1", "arg2", "sense")
+EXPORT_COLUMNS = (
+    *("id", "arg1", "arg2", "sense", "connective", "context"),
+    *("document", "relation_type", "licence", "credit"),
+)
 _SAMPLE_ROWS = 5
 _KNOWN = [*" ".join(FIELDS.values()).split(), "ConnHeadSemClass1"]
 
@@ -62,9 +66,10 @@ def read_table(file: SourceFile, collector: Collector) -> None:
     check_unique(table, mapping.values())
     # A bank's numbers and text go into question ids and prompts, so both are kept as they are.
     number_column = "Didx" if authors else "discourse" if _is_bank(keys, top) else ""
+    exact = bool(number_column) or keys == set(map(column_key, EXPORT_COLUMNS))
     for row in chain(top, table.rows):
         try:
-            relation = _relation(file.name, row, mapping, number_column)
+            relation = _relation(file.name, row, mapping, number_column, exact)
         except DisqError as error:
             collector.skip(file.name, row.place, MALFORMED, str(error))
             continue
@@ -118,10 +123,12 @@ def _mapping_problem(table: Table, mapping: Mapping[str, str]) -> str:
     return ""
 
 
-def _relation(file: str, row: Row, mapping: Mapping[str, str], number_column: str) -> Relation:
+def _relation(
+    file: str, row: Row, mapping: Mapping[str, str], number_column: str, exact: bool
+) -> Relation:
     if row.problem:
         raise DisqError(f"{row.problem[0].upper()}{row.problem[1:]}.")
-    read = row.exact if number_column else row.__getitem__
+    read = row.exact if exact else row.__getitem__
     cells = dict.fromkeys(FIELDS, "") | {field: read(column) for field, column in mapping.items()}
     for field in ("arg1", "arg2"):
         if isinstance(row.values.get(column_key(mapping[field])), dict | list):

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from disq.errors import DisqError
-from disqsite.cli import people, serving
+from disqsite.cli import corpora, people, serving
 
 app = typer.Typer(
     name="disq",
@@ -21,6 +21,9 @@ export = typer.Typer(
 
 app.command()(serving.serve)
 app.command()(serving.worker)
+app.command()(corpora.fetch)
+app.command("import")(corpora.import_files)
+export.command("corpus")(corpora.export_corpus)
 app.add_typer(export, name="export")
 app.add_typer(people.app, name="user")
 

@@ -1,0 +1,79 @@
+import re
+from collections.abc import Iterator
+
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+
+from annotation.corpora.access import corpora_for
+from annotation.models import Corpus, Discourse, Judge, Pair, User, Verdict
+from disq.readers.table import EXPORT_COLUMNS
+from disq.tables import csv_lines, jsonl_lines
+
+EXPORT_FORMATS = ("jsonl", "csv")
+
+
+def corpora_with_counts(user: User) -> QuerySet[Corpus]:
+    def count(rows: QuerySet, corpus: str) -> Coalesce:
+        own = rows.filter(**{corpus: OuterRef("pk")}).values(corpus)
+        return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)
+
+    return (
+        corpora_for(user)
+        .annotate(
+            discourse_count=count(Discourse.objects.all(), "corpus"),
+            pair_count=count(Pair.objects.all(), "discourse__corpus"),
+        )
+        .order_by("name")
+    )
+
+
+def sense_counts(corpus: Corpus) -> dict[str, int]:
+    """Discourses by sense, the commonest first."""
+    counts = corpus.discourses.values_list("sense").annotate(count=Count("pk"))
+    return dict(counts.order_by("-count", "sense"))
+
+
+def latest_judge(corpus: Corpus) -> Judge | None:
+    return corpus.judges.order_by("-pk").first()
+
+
+def search_discourses(corpus: Corpus, text: str = "", sense: str = "") -> QuerySet[Discourse]:
+    found = corpus.discourses.order_by("number")
+    if sense:
+        found = found.filter(sense=sense)
+    if text:
+        found = found.filter(
+            _holds(text, "arg1", "arg2", "connective", "document")
+            | Q(source_id=text)
+            | Exists(
+                Pair.objects.filter(
+                    _holds(text, "event1__text", "event2__text"), discourse=OuterRef("pk")
+                )
+            )
+        )
+    return found
+
+
+def with_pairs(discourses: QuerySet[Discourse], judge: Judge | None) -> QuerySet[Discourse]:
+    """Each pair comes with its events, and with the judge's `verdict` where there is one."""
+    verdict = Verdict.objects.filter(judge=judge.pk if judge else None, pair=OuterRef("pk"))
+    pairs = Pair.objects.select_related("event1", "event2").order_by("number")
+    return discourses.prefetch_related(
+        Prefetch("pairs", pairs.annotate(verdict=Subquery(verdict.values("value"))))
+    )
+
+
+def corpus_lines(corpus: Corpus, format: str) -> Iterator[str]:
+    """One row for each discourse, with the licence and credit, in a form that imports again."""
+    fields = ("source_id", *EXPORT_COLUMNS[1:-2])
+    rows = (
+        dict(zip(EXPORT_COLUMNS, (*values, corpus.licence, corpus.credit), strict=True))
+        for values in corpus.discourses.order_by("number").values_list(*fields).iterator()
+    )
+    return csv_lines(EXPORT_COLUMNS, rows) if format == "csv" else jsonl_lines(rows)
+
+
+def _holds(text: str, *fields: str) -> Q:
+    # SQLite's LIKE ignores the case of ASCII letters only.
+    lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
+    return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)

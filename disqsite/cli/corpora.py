@@ -1,0 +1,217 @@
+"""disq import, fetch and export corpus"""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from disq.errors import DisqError
+from disqsite.cli.output import AsJson, OutputFile, format_of, print_json, say, write
+from disqsite.startup import start_django
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from disq.fetch import Source
+    from disq.readers import CorpusContent
+
+_EXAMPLES = 3  # of each reason to skip a row
+
+Types = Annotated[
+    list[str] | None,
+    typer.Option("--type", help="Only this relation type: implicit, explicit, altlex or altlexc."),
+]
+Documents = Annotated[
+    list[str] | None, typer.Option("--document", help="Only this document; * stands for anything.")
+]
+
+
+def import_files(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips.")],
+    name: Annotated[str, typer.Option(help="What to call the corpus.")],
+    format: Annotated[
+        str, typer.Option(help="authors, pdtb3, disrpt or table. By default it is detected.")
+    ] = "",
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="FIELD=COLUMN", help="Such as arg1=first_sentence."),
+    ] = None,
+    encoding: Annotated[str, typer.Option(help="Such as cp1250. By default it is detected.")] = "",
+    types: Types = None,
+    sections: Annotated[
+        list[str] | None, typer.Option("--section", help="Only this section, or a range: 2-21.")
+    ] = None,
+    documents: Documents = None,
+    keep_explicit: Annotated[
+        bool, typer.Option("--keep-explicit", help="Leave explicit connectives in their arguments.")
+    ] = False,
+    licence: Annotated[str, typer.Option(help="The terms of use, which exports carry.")] = "",
+    credit: Annotated[str, typer.Option(help="Who made the corpus, which exports carry.")] = "",
+    skipped: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every skipped row here, as CSV.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Import a corpus. One that already has pairs also becomes bank NAME, version 1."""
+    start_django()
+    from annotation.corpora.services import check_name
+    from disq.readers import ReadOptions, survey_corpus
+    from disq.readers.content import listed, skipped_lines
+
+    check_name(name)
+    options = ReadOptions(
+        format=format.lower(),
+        encoding=encoding,
+        columns=dict(map(_field_and_column, columns or [])),
+        relation_types=listed(*types or []),
+        sections=listed(*sections or []),
+        documents=listed(*documents or []),
+        keep_explicit=keep_explicit,
+    )
+    if skipped and skipped.resolve() in [path.resolve() for path in paths]:
+        raise DisqError(f"{skipped} is being imported. Give --skipped another file.")
+    content = survey_corpus(paths, options)
+    if skipped:
+        write(skipped_lines(content.skipped), skipped)
+    if content.problem:
+        unmapped = content.sample and content.sample.columns and not content.skipped
+        raise DisqError(content.problem + (" Use --column FIELD=COLUMN." if unmapped else ""))
+    content = replace(content, licence=licence or content.licence, credit=credit or content.credit)
+    _store(name, content, as_json)
+    if len(content.skipped) > _EXAMPLES and not skipped:
+        say("To list every skipped row, repeat the command with --skipped FILE.")
+
+
+def fetch(
+    source_name: Annotated[
+        str, typer.Argument(metavar="[NAME]", help="Leave it out for a list.", show_default=False)
+    ] = "",
+    name: Annotated[str, typer.Option(help="What to call the corpus, if not NAME.")] = "",
+    types: Types = None,
+    documents: Documents = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download and import a known public corpus or bank."""
+    from disq.fetch import fetch_corpus, source_named
+    from disq.readers import ReadOptions
+    from disq.readers.content import listed
+
+    if not source_name:
+        _list_sources(as_json)
+        return
+    source = source_named(source_name)
+    start_django()
+    from django.conf import settings
+
+    from annotation.corpora.services import check_name
+
+    name = name or source_name.lower()
+    check_name(name)
+    say(f"{source.summary}\nLicence: {source.licence}\nCredit: {source.credit}")
+    options = ReadOptions(relation_types=listed(*types or []), documents=listed(*documents or []))
+    with _progress() as progress:
+        bar = progress.add_task("Downloading", total=len(source.paths))
+        base_url = settings.DISQ_FETCH_URL
+        content = fetch_corpus(source, base_url, options, lambda: progress.advance(bar))
+    if source.wording_script:
+        _fetch_wording(source, settings.DISQ_FETCH_URL, settings.DISQ_PAPER_WORDING)
+    _store(name, content, as_json)
+
+
+def export_corpus(
+    name: str,
+    format: Annotated[str | None, typer.Option(help="jsonl or csv.")] = None,
+    output: OutputFile = None,
+) -> None:
+    """Write a corpus's discourses, one for each two arguments and sense."""
+    start_django()
+    from annotation.accounts.selectors import operator
+    from annotation.corpora.access import corpus_named
+    from annotation.corpora.selectors import EXPORT_FORMATS, corpus_lines
+
+    corpus = corpus_named(operator(), name)
+    write(corpus_lines(corpus, format_of(output, format, EXPORT_FORMATS)), output)
+
+
+def _field_and_column(text: str) -> tuple[str, str]:
+    field, equals, column = text.partition("=")
+    if not equals:
+        raise DisqError(f"--column {text} lacks its field. Write it as in arg1={text}.")
+    return field.strip().lower(), column.strip()
+
+
+def _list_sources(as_json: bool) -> None:
+    from disq.fetch import known_sources
+
+    sources = known_sources().items()
+    if as_json:
+        print_json([{"name": n, "summary": s.summary, "licence": s.licence} for n, s in sources])
+        return
+    for name, source in sources:
+        print(f"{name:<9}{source.summary}\n{'':<9}Licence: {source.licence}")
+
+
+def _fetch_wording(source: "Source", base_url: str, path: Path) -> None:
+    from disq.fetch import fetch_wording, save_wording
+
+    try:
+        save_wording(fetch_wording(source, base_url), source, path)
+    except DisqError as error:
+        say(
+            f"Warning: {error} Until their wording is fetched, `paper` runs are marked as reworded."
+        )
+    else:
+        say(f"`paper` runs now use the authors' wording, saved in {path}.")
+
+
+def _progress() -> "Progress":
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    return Progress(
+        console=console, redirect_stdout=False, transient=True, disable=not console.is_terminal
+    )
+
+
+def _store(name: str, content: "CorpusContent", as_json: bool) -> None:
+    from annotation.corpora.services import import_corpus
+    from annotation.models import Corpus
+
+    known = Corpus.objects.filter(name=name).exists()
+    with _progress() as progress:
+        bar = progress.add_task("Importing", total=len(content.discourses))
+        corpus = import_corpus(None, name, content, lambda n: progress.update(bar, completed=n))
+    _explain(content)
+    if known:
+        say(f"{name} holds these discourses already, so nothing was changed.")
+    if as_json:
+        print_json(
+            {
+                "corpus": corpus.name,
+                "format": content.format,
+                "discourses": len(content.discourses),
+                "pairs": content.pair_count,
+                "imported_rows": content.imported_rows,
+                "skipped": content.skipped_counts,
+                "warnings": content.warnings,
+            }
+        )
+        return
+    print(
+        f"{name} ({content.format}): {len(content.discourses):,} discourses and "
+        f"{content.pair_count:,} pairs, from {content.imported_rows:,} rows. "
+        f"Rows skipped: {len(content.skipped):,}."
+    )
+    if bank := corpus.banks.filter(ready=True).order_by("pk").first():
+        print(f"Its salient pairs are bank {bank}.")
+
+
+def _explain(content: "CorpusContent") -> None:
+    for warning in content.warnings:
+        say(f"Warning: {warning}")
+    for reason, count in content.skipped_counts.items():
+        say(f"Skipped, {reason}: {count:,}")
+        for row in [row for row in content.skipped if row.reason == reason][:_EXAMPLES]:
+            say(f"  {row.file}, {row.place}: {row.detail}")
