@@ -16,6 +16,8 @@ DISQ_FETCH_URL = os.environ.get("DISQ_FETCH_URL") or "https://raw.githubusercont
 DISQ_PAPER_WORDING = DISQ_HOME / "paper-wording.toml"
 # The function that works on one chunk of each kind of job.
 DISQ_JOB_HANDLERS = {
+    "extract": "annotation.judging.extraction_work.handle",
+    "judge": "annotation.judging.judge_work.handle",
     "import": "annotation.corpora.uploads.handle",
     "run": "evaluation.runs.work.handle",
 }

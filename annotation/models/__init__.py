@@ -5,7 +5,7 @@ from annotation.models.jobs import Chunk, Job, Queue, Worker
 from annotation.models.labels import Adjudication, Assignment, Label
 from annotation.models.people import AuditEntry, Role, User
 from annotation.models.studies import Invite, Item, Member, Study
-from annotation.models.verdicts import Judge, Verdict
+from annotation.models.verdicts import Extraction, Judge, Verdict
 
 __all__ = [
     "Adjudication",
@@ -18,6 +18,7 @@ __all__ = [
     "Discourse",
     "Endpoint",
     "Event",
+    "Extraction",
     "Invite",
     "Item",
     "Job",

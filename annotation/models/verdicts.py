@@ -1,7 +1,19 @@
 from django.db import models
 
-from annotation.models.corpora import Corpus, Pair
+from annotation.models.corpora import Corpus, Discourse, Pair
 from annotation.models.people import Made
+
+
+class Extraction(models.Model):
+    """The tagger has been through this discourse."""
+
+    discourse = models.OneToOneField(Discourse, models.CASCADE, related_name="extraction")
+    extractor = models.TextField()
+    candidates = models.PositiveIntegerField()  # m × n
+    kept = models.PositiveIntegerField()  # fewer, where the cap bit
+
+    def __str__(self) -> str:
+        return self.extractor
 
 
 class Judge(Made):
@@ -34,7 +46,9 @@ class Verdict(models.Model):
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="verdicts")
     value = models.CharField(max_length=10, choices=Value)
     probability = models.FloatField(null=True, blank=True)  # of Yes
+    answer_mass = models.FloatField(null=True, blank=True)  # of Yes and No, among all first tokens
     reasoning = models.TextField(blank=True)
+    retries = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
         constraints = [

@@ -15,13 +15,17 @@ _DISCOURSE_KEYS = ("arg1", "arg2", "summary")
 _PAIR_KEYS = ("event1", "event2", "role1", "role2", "if_holds", "if_not", "prediction")
 
 
-def load_examples(own: bytes = b"", name: str = "The examples file") -> Examples:
-    """The shipped examples, with those of the TOML in `own` in their place."""
-    shipped = tomllib.loads((files(__package__) / "examples.toml").read_text("utf-8"))
-    return shipped | _read(own, name)
+def load_examples(own: Examples | None = None) -> Examples:
+    """The shipped examples, with the user's own in their place."""
+    return {**tomllib.loads(shipped_text()), **(own or {})}
 
 
-def _read(content: bytes, name: str) -> dict[str, Any]:
+def shipped_text() -> str:
+    return (files("disq.judging") / "examples.toml").read_text("utf-8")
+
+
+def read_examples(content: bytes, name: str) -> Examples:
+    """Checks a user's TOML file, which messages call `name`."""
     if len(content) > MAX_BYTES:
         raise DisqError(f"{name} is over {MAX_BYTES:,} bytes. Give two short examples a sense.")
     encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
@@ -29,6 +33,8 @@ def _read(content: bytes, name: str) -> dict[str, Any]:
         examples = tomllib.loads(content.decode(encoding))
     except (ValueError, RecursionError) as error:
         raise DisqError(f"{name} cannot be read: {error}. Save it as TOML, in UTF-8.") from error
+    if not examples:
+        raise DisqError(f"{name} holds no examples. Give some for at least one sense.")
     senses = load_protocol().senses
     for sense, entry in examples.items():
         if sense not in senses:

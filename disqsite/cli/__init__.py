@@ -5,7 +5,7 @@ import sys
 import typer
 
 from disq.errors import DisqError
-from disqsite.cli import corpora, people, serving
+from disqsite.cli import corpora, judging, people, serving
 
 app = typer.Typer(
     name="disq",
@@ -24,6 +24,10 @@ app.command()(serving.worker)
 app.command()(corpora.fetch)
 app.command("import")(corpora.import_files)
 export.command("corpus")(corpora.export_corpus)
+app.command()(judging.events)
+app.command()(judging.srl)
+app.command()(judging.extract)
+app.command()(judging.judge)
 app.add_typer(export, name="export")
 app.add_typer(people.app, name="user")
 

@@ -3,6 +3,7 @@ import pytest
 from disq.backends import Answer, ModelSpec, load
 from disq.errors import DisqError
 from disq.judging import Case, Verdict, judge, load_examples
+from disq.judging.examples import read_examples
 from disq.judging.prompts import prompt_for, prompts_hash, read_reasoning
 from disq.protocol import load_protocol
 from tests.tiny_models import write_tiny_model
@@ -63,7 +64,7 @@ def test_a_sense_without_an_event_relation_is_refused():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_own_examples_replace_only_their_sense(encoding):
-    examples = load_examples(OWN.replace("\n", "\r\n").encode(encoding))
+    examples = load_examples(read_examples(OWN.replace("\n", "\r\n").encode(encoding), "a"))
     assert "Es regnete" in prompt_for(RESULT, "direct", examples)
     assert prompt_for(REASON, "direct", examples) == prompt_for(REASON, "direct", EXAMPLES)
     assert prompts_hash("direct", examples) != prompts_hash("direct", EXAMPLES)
@@ -81,7 +82,7 @@ def test_own_examples_replace_only_their_sense(encoding):
 )
 def test_a_fault_in_own_examples_is_named(old, new, message):
     with pytest.raises(DisqError, match=f"mine.toml.*{message}"):
-        load_examples(OWN.replace(old, new).encode(), "mine.toml")
+        read_examples(OWN.replace(old, new).encode(), "mine.toml")
 
 
 @pytest.mark.parametrize(

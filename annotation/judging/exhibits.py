@@ -1,0 +1,70 @@
+"""The judges of one corpus, compared."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+
+from django.db.models import Count
+
+from annotation.judging.selectors import UNREADABLE, YES, Tally
+from annotation.models import Judge, Verdict
+from disq.agreement import make_ratings, rater_pair
+from disq.exhibits import Cell, Exhibit, charts
+from disq.senses import relation_of
+
+
+def tallies_exhibit(tallies: Sequence[Tally]) -> Exhibit:
+    return Exhibit(
+        "judges",
+        "Judges",
+        ("Judge", "Mode", "Yes", "No", "Unreadable", "No verdict", "Share of Yes"),
+        [
+            (t.judge.name, t.judge.mode, t.yes, t.no, t.unreadable, t.unjudged, t.yes_share)
+            for t in tallies
+        ],
+        "The share of Yes leaves out unreadable replies.",
+    )
+
+
+def relations_exhibit(judges: Sequence[Judge]) -> Exhibit:
+    read: Counter[tuple[str, int]] = Counter()
+    accepted: Counter[tuple[str, int]] = Counter()
+    verdicts = Verdict.objects.filter(judge__in=judges).exclude(value=UNREADABLE)
+    counts = verdicts.values_list("pair__discourse__sense", "judge", "value").annotate(Count("pk"))
+    for sense, judge, value, count in counts:
+        read[relation_of(sense), judge] += count
+        accepted[relation_of(sense), judge] += count * (value == YES)
+    relations, names = sorted({relation for relation, _ in read}), [j.name for j in judges]
+    shares = [
+        [accepted[r, j.pk] / read[r, j.pk] if read[r, j.pk] else None for j in judges]
+        for r in relations
+    ]
+    return Exhibit(
+        "relations",
+        "Share of Yes by relation",
+        ("Relation", *names),
+        [(relation, *row) for relation, row in zip(relations, shares, strict=True)],
+        draw=charts.heat_map(relations, names, shares) if relations else None,
+    )
+
+
+def agreement_exhibit(judges: Sequence[Judge]) -> Exhibit:
+    verdicts = Verdict.objects.filter(judge__in=judges).exclude(value=UNREADABLE)
+    found = list(verdicts.values_list("pair", "judge", "value", "pair__discourse__source_id"))
+    ratings = make_ratings(
+        ((pair, str(judge), value == YES) for pair, judge, value, _ in found),
+        discourses={pair: discourse for pair, _, _, discourse in found},
+    )
+    rows: list[tuple[Cell, ...]] = []
+    for one, other in combinations([j for j in judges if str(j.pk) in ratings.raters], 2):
+        both = rater_pair(ratings, str(one.pk), str(other.pk))
+        kappa = None if one.only_yes or other.only_yes else both.kappa.estimate
+        rows.append((one.name, other.name, both.n, both.agreement.estimate, kappa))
+    return Exhibit(
+        "agreement",
+        "Agreement between judges",
+        ("Judge", "Other judge", "Pairs", "Agreement", "Cohen's kappa"),
+        rows,
+        "On the pairs where both gave a readable verdict, with 95% intervals. There is no kappa "
+        "for an imported bank that lists only its Yes verdicts.",
+    )

@@ -1,0 +1,104 @@
+"""The chunks of a job that finds events and candidate pairs."""
+
+from collections.abc import Sequence
+
+from django.conf import settings
+
+from annotation.jobs.leases import Claim
+from annotation.jobs.services import add_chunks
+from annotation.judging import selectors
+from annotation.judging.services import Judging, corpus_of, lock, start_judging
+from annotation.models import Chunk, Corpus, Discourse, Event, Extraction, Pair
+from disq import records
+from disq.errors import DisqError
+from disq.events import candidate_pairs, extract_events
+from disq.srl import load_labeller
+from disq.srl.frames import Labeller
+
+CHUNK_DISCOURSES = 64
+
+
+def handle(claim: Claim) -> None:
+    job, corpus = claim.job, corpus_of(claim.job)
+    if claim.payload["step"] == "judge":
+        with claim.commit():
+            start_judging(job.created_by, corpus, Judging(**job.params["then"]))
+        return
+    labeller = load_labeller(job.params["archive"], settings.DISQ_DEVICE)
+    if claim.payload["step"] == "plan":
+        _plan(claim, corpus, labeller)
+    else:
+        _extract(claim, corpus, labeller)
+
+
+def _check_one_tagger(corpus: Corpus, labeller: Labeller) -> None:
+    done = Extraction.objects.filter(discourse__corpus=corpus)
+    if other := done.exclude(extractor=labeller.name).first():
+        raise DisqError(
+            f"{corpus} has events from {other.extractor}, and this tagger is {labeller.name}. "
+            "Use the same tagger, or import the corpus again under another name."
+        )
+
+
+def _plan(claim: Claim, corpus: Corpus, labeller: Labeller) -> None:
+    _check_one_tagger(corpus, labeller)
+    waiting = selectors.to_extract(corpus, **claim.job.params["which"])
+    keys = list(waiting.order_by("number").values_list("pk", flat=True))
+    blocks = [keys[at : at + CHUNK_DISCOURSES] for at in range(0, len(keys), CHUNK_DISCOURSES)]
+    chunks = [
+        Chunk(stage=1, payload={"step": "extract", "discourses": block}, size=len(block))
+        for block in blocks
+    ]
+    if claim.job.params["then"]:
+        chunks.append(Chunk(stage=2, payload={"step": "judge"}))
+    with claim.commit():
+        add_chunks(claim.job, chunks)
+
+
+def _extract(claim: Claim, corpus: Corpus, labeller: Labeller) -> None:
+    which = claim.job.params["which"]
+    waiting = selectors.to_extract(corpus, **which).filter(pk__in=claim.payload["discourses"])
+    arguments = sorted({text for both in waiting.values_list("arg1", "arg2") for text in both})
+    found = dict(zip(arguments, extract_events(arguments, labeller), strict=True))
+    with claim.commit():
+        lock(corpus)
+        _check_one_tagger(corpus, labeller)
+        for discourse in waiting.order_by("number").prefetch_related("events", "pairs"):
+            _store(discourse, found[discourse.arg1], found[discourse.arg2], labeller, which["cap"])
+
+
+def _store(
+    discourse: Discourse,
+    found1: Sequence[records.Event],
+    found2: Sequence[records.Event],
+    labeller: Labeller,
+    cap: int,
+) -> None:
+    """Adds to what the discourse has, since its pairs may already carry verdicts and labels."""
+    events = {(event.side, event.text.casefold()): event for event in discourse.events.all()}
+    sides: list[list[Event]] = [[], []]
+    for side, found in enumerate((found1, found2), 1):
+        for event in found:
+            new = Event(
+                discourse=discourse,
+                side=side,
+                text=event.text,
+                spans=event.spans,
+                predicate=event.predicate,
+                extractor=labeller.name,
+            )
+            sides[side - 1].append(events.setdefault((side, event.text.casefold()), new))
+    Event.objects.bulk_create([event for event in events.values() if event.pk is None])
+
+    places = candidate_pairs(len(found1), len(found2), cap)
+    candidates = [(sides[0][m].pk, sides[1][n].pk) for m, n in places]
+    known = {(pair.event1_id, pair.event2_id) for pair in discourse.pairs.all()}
+    first = max((pair.number for pair in discourse.pairs.all()), default=-1) + 1
+    Pair.objects.bulk_create(
+        Pair(discourse=discourse, number=number, event1_id=one, event2_id=two)
+        for number, (one, two) in enumerate((c for c in candidates if c not in known), first)
+    )
+    counts = {"candidates": len(found1) * len(found2), "kept": len(candidates)}
+    Extraction.objects.update_or_create(
+        discourse=discourse, defaults={"extractor": labeller.name, **counts}
+    )

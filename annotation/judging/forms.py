@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import forms
+
+from annotation.judging.services import HIGHEST_CAP, Extracting, Judging
+from annotation.model_choice import describe_model
+from annotation.models import Corpus, Endpoint, Verdict
+from disq.backends import DTYPES
+from disq.events import MAX_PAIRS
+from disq.judging.examples import MAX_BYTES, read_examples
+
+
+class BuildForm(forms.Form):
+    MORE = ("cap", "dtype", "examples", "archive")
+
+    model = forms.CharField(
+        label="Judge",
+        max_length=500,
+        help_text="A Hugging Face name, a folder, or an endpoint's model. Use an instruction-tuned "
+        "model of about 13B parameters or more, as the paper did.",
+    )
+    endpoint = forms.ModelChoiceField(
+        Endpoint.objects.order_by("name"), required=False, empty_label="None: a local model"
+    )
+    mode = forms.ChoiceField(
+        choices=[
+            ("direct", "Direct: the first token gives a probability. Fast enough for a CPU"),
+            ("reasoned", "Reasoned: the judge writes its reasons first, as in the paper"),
+        ],
+        initial="direct",
+        widget=forms.RadioSelect,
+    )
+    unaccepted = forms.ChoiceField(
+        label="Where the judge accepts no pair of a discourse",
+        choices=[
+            ("keep", "Keep all its pairs, flagged, as the paper does"),
+            ("drop", "Drop the discourse"),
+        ],
+        initial="keep",
+        widget=forms.RadioSelect,
+    )
+    beside_imported = forms.BooleanField(
+        label="Also find events in the discourses that came with pairs",
+        required=False,
+        help_text="Adds the tagger's pairs to the imported ones. For English only.",
+    )
+    cap = forms.IntegerField(
+        label="Most pairs for a discourse", min_value=1, max_value=HIGHEST_CAP, initial=MAX_PAIRS
+    )
+    dtype = forms.ChoiceField(choices=[(name, name) for name in DTYPES], initial="auto")
+    examples = forms.FileField(
+        label="Your own worked examples",
+        required=False,
+        help_text="A TOML file. A sense that it leaves out keeps our model-written examples.",
+    )
+    archive = forms.CharField(
+        label="AllenNLP's SRL archive",
+        required=False,
+        max_length=500,
+        help_text="Its path on the worker's machine. Leave this empty for the built-in tagger.",
+    )
+
+    def __init__(self, *args: Any, has_imported_pairs: bool, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if not has_imported_pairs:
+            del self.fields["beside_imported"]
+
+    def extracting(self) -> Extracting:
+        data = self.cleaned_data
+        return Extracting(data["archive"], data["cap"], data.get("beside_imported", False))
+
+    def judging(self) -> Judging:
+        data, file = self.cleaned_data, self.cleaned_data["examples"]
+        return Judging(
+            describe_model(data["model"], data["dtype"], data["endpoint"]),
+            data["mode"],
+            read_examples(file.read(MAX_BYTES + 1), file.name) if file else {},
+            freeze=True,
+            keep_unaccepted=data["unaccepted"] == "keep",
+        )
+
+
+class VerdictFilter(forms.Form):
+    def __init__(self, data: Any, corpus: Corpus) -> None:
+        super().__init__(data)
+        senses = corpus.discourses.order_by("sense").values_list("sense", "sense").distinct()
+        shows = [("", "All pairs"), *Verdict.Value.choices, ("split", "Judges differ")]
+        self.fields = {
+            "judge": forms.ModelChoiceField(
+                corpus.judges.order_by("pk"), required=False, empty_label="Any judge"
+            ),
+            "show": forms.ChoiceField(label="Verdict", choices=shows, required=False),
+            "sense": forms.ChoiceField(choices=[("", "Any sense"), *senses], required=False),
+        }

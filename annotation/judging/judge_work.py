@@ -1,0 +1,169 @@
+"""The chunks of a job that asks a judge for verdicts, and may then freeze a bank."""
+
+from itertools import groupby
+from pathlib import PurePath
+from typing import cast
+
+from annotation.banks.services import freeze_bank
+from annotation.jobs.leases import Claim
+from annotation.jobs.services import add_chunks
+from annotation.judging import selectors
+from annotation.judging.services import corpus_of, lock
+from annotation.model_choice import model_spec
+from annotation.models import Chunk, Corpus, Job, Judge, Pair, Verdict
+from disq import backends, judging
+from disq.errors import DisqError
+from disq.hashing import data_hash
+from disq.judging.prompts import prompts_hash
+
+CHUNK_PAIRS = {"direct": 16, "reasoned": 4}  # on a CPU
+ELSEWHERE = 8  # times as many on a GPU or an endpoint
+_VALUES = {True: Verdict.Value.YES, False: Verdict.Value.NO, None: Verdict.Value.UNREADABLE}
+
+
+def handle(claim: Claim) -> None:
+    corpus = corpus_of(claim.job)
+    if claim.payload["step"] == "plan":
+        _plan(claim, corpus)
+    elif claim.payload["step"] == "ask":
+        _ask(claim, _judge(corpus, claim.payload["judge"]))
+    else:
+        _freeze(claim, _judge(corpus, claim.payload["judge"]))
+
+
+def judge_of(job: Job) -> Judge:
+    """The judge that a job turned out to be, once its first chunk is done."""
+    return _judge(corpus_of(job), job.chunks.get(stage=0).payload["judge"])
+
+
+def _judge(corpus: Corpus, key: int) -> Judge:
+    if judge := corpus.judges.filter(pk=key).first():
+        return judge
+    raise DisqError("This job's judge has been deleted. Start the judging anew.")
+
+
+def _plan(claim: Claim, corpus: Corpus) -> None:
+    params = claim.job.params
+    named = _judge(corpus, params["judge"]) if "judge" in params else None
+    info = backends.load(model_spec(params["model"], named.revision if named else "")).info
+    size = CHUNK_PAIRS[params["mode"]] * (1 if info.device == "cpu" else ELSEWHERE)
+    with claim.commit():
+        lock(corpus)
+        judge = named or _same_or_new_judge(claim.job, corpus, info)
+        claim.held().update(payload=claim.payload | {"judge": judge.pk})
+        pairs = selectors.pairs_to_judge(corpus, params["limit"])
+        pairs = pairs.exclude(pk__in=selectors.readable(judge).values("pair"))
+        # Pairs of one sense share their examples, which the model then computes once.
+        pairs = pairs.order_by("discourse__sense", "discourse__number", "number")
+        keys = list(pairs.values_list("pk", flat=True))
+        chunks = [
+            Chunk(stage=1, payload={"step": "ask", "judge": judge.pk, "pairs": own}, size=len(own))
+            for own in (keys[start : start + size] for start in range(0, len(keys), size))
+        ]
+        if params["freeze"]:
+            chunks.append(Chunk(stage=2, payload={"step": "freeze", "judge": judge.pk}))
+        add_chunks(claim.job, chunks)
+
+
+def _identity(job: Job, info: backends.ModelInfo) -> str:
+    """A hash of all that a verdict depends on, so that one judge never mixes two models."""
+    model, examples = job.params["model"], judging.load_examples(job.params["examples"])
+    server = model["endpoint"] and model["endpoint"]["url"]
+    prompts = prompts_hash(job.params["mode"], examples)
+    return data_hash([model["name"], server, info.revision, info.dtype, info.reads, prompts])
+
+
+def _same_or_new_judge(job: Job, corpus: Corpus, info: backends.ModelInfo) -> Judge:
+    model, mode, examples = (job.params[key] for key in ("model", "mode", "examples"))
+    identity = _identity(job, info)
+    if same := corpus.judges.filter(settings__identity=identity).first():
+        return same
+    taken = set(corpus.judges.values_list("name", flat=True))
+    name = plain = f"{PurePath(model['name']).name}-{mode}"
+    for number in range(2, len(taken) + 2):
+        name = f"{plain}-{number}" if name in taken else name
+    return corpus.judges.create(
+        created_by=job.created_by,
+        name=name,
+        mode=mode,
+        model_name=model["name"],
+        revision=info.revision,
+        prompt_hash=prompts_hash(mode, judging.load_examples(examples)),
+        settings={
+            "identity": identity,
+            "model": model,
+            "dtype": info.dtype,
+            "device": info.device,
+            "reads": info.reads,
+            "own_examples": examples,
+        },
+    )
+
+
+def _ask(claim: Claim, judge: Judge) -> None:
+    backend = backends.load(model_spec(claim.job.params["model"], judge.revision))
+    if _identity(claim.job, backend.info) != judge.settings["identity"]:
+        raise DisqError(
+            f"The dtype, the prompts or the server's replies are no longer as when {judge} began, "
+            "and one judge never mixes them. Resume where it began, or start a new judge."
+        )
+    waiting = Pair.objects.filter(pk__in=claim.payload["pairs"])
+    waiting = waiting.exclude(pk__in=selectors.readable(judge).values("pair"))
+    unreadable = judge.verdicts.filter(pair__in=waiting)
+    tries = {pair: retries + 1 for pair, retries in unreadable.values_list("pair", "retries")}
+    pairs = sorted(
+        waiting.select_related("discourse", "event1", "event2"), key=lambda p: tries.get(p.pk, 0)
+    )
+    mode, examples = cast(judging.Mode, judge.mode), judge.settings["own_examples"]
+    verdicts: list[Verdict] = []
+    try:
+        for retry, group in groupby(pairs, lambda pair: tries.get(pair.pk, 0)):
+            asked = list(group)
+            cases = [_case(pair) for pair in asked]
+            given = judging.judge(backend, cases, mode, judging.load_examples(examples), retry)
+            for index, verdict in given:
+                verdicts.append(_row(judge, asked[index], verdict, retry))
+    except (DisqError, KeyboardInterrupt):
+        with claim.keep():  # an endpoint's replies have been paid for
+            _save(judge, verdicts)
+        raise
+    with claim.commit():
+        _save(judge, verdicts)
+
+
+def _case(pair: Pair) -> judging.Case:
+    discourse, events = pair.discourse, (pair.event1.text, pair.event2.text)
+    return judging.Case(discourse.sense, discourse.arg1, discourse.arg2, *events)
+
+
+def _row(judge: Judge, pair: Pair, verdict: judging.Verdict, retries: int) -> Verdict:
+    return Verdict(
+        judge=judge,
+        pair=pair,
+        value=_VALUES[verdict.holds],
+        probability=verdict.probability,
+        answer_mass=verdict.answer_mass,
+        # A reply may hold what a database cannot: a NUL, or half of a surrogate pair.
+        reasoning=verdict.reasoning.replace("\0", "").encode(errors="replace").decode(),
+        retries=retries,
+    )
+
+
+def _save(judge: Judge, verdicts: list[Verdict]) -> None:
+    """A verdict that could be read is never replaced."""
+    lock(judge.corpus)
+    pairs = [verdict.pair for verdict in verdicts]
+    judge.verdicts.filter(pair__in=pairs, value=Verdict.Value.UNREADABLE).delete()
+    Verdict.objects.bulk_create(verdicts, ignore_conflicts=True)
+
+
+def _freeze(claim: Claim, judge: Judge) -> None:
+    if not selectors.readable(judge).exists():
+        raise DisqError(
+            f"No reply of {judge} could be read, so there is no bank. Read its replies on the "
+            "judges page, then retry them there, or choose direct mode or a larger model."
+        )
+    keep = claim.job.params["keep_unaccepted"]
+    bank = freeze_bank(claim.job.created_by, judge.corpus, judge=judge, keep_unaccepted=keep)
+    with claim.commit():
+        claim.held().update(payload=claim.payload | {"bank": bank.pk})

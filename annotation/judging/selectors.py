@@ -1,0 +1,173 @@
+"""What a corpus's extraction and judges have come to. Callers get the corpus from `corpora_for`."""
+
+from dataclasses import dataclass
+
+from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Sum
+
+from annotation.corpora.access import corpora_for
+from annotation.models import Bank, Corpus, Discourse, Extraction, Job, Judge, Pair, User, Verdict
+from disq.judging import claim_of
+from disq.senses import SENSES
+
+NEARLY_ALL = 0.95
+FEWEST_TO_WARN = 10
+LITTLE_MASS = 0.5
+YES, NO, UNREADABLE = Verdict.Value.YES, Verdict.Value.NO, Verdict.Value.UNREADABLE
+
+
+@dataclass(frozen=True)
+class Candidates:
+    discourses: int
+    extracted: int
+    with_imported_pairs: int  # and not extracted
+    without_relation: int  # whose sense `standard` asks nothing about
+    pairs: int
+    capped: int
+    left_out_by_cap: int
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        if self.capped:
+            found.append(
+                f"The cap left out {self.left_out_by_cap:,} pair(s) in {self.capped:,} "
+                "discourse(s). To add them, extract again with a higher cap."
+            )
+        if self.without_relation:
+            found.append(
+                f"{self.without_relation:,} discourse(s) have a sense with no event relation, "
+                "and are neither extracted nor judged."
+            )
+        return found
+
+
+@dataclass(frozen=True)
+class Tally:
+    judge: Judge
+    yes: int
+    no: int
+    unreadable: int
+    unjudged: int
+    answer_mass: float | None
+
+    @property
+    def yes_share(self) -> float | None:
+        return self.yes / (self.yes + self.no) if self.yes + self.no else None
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.judge.mode != Judge.Mode.IMPORTED and bool(self.unreadable or self.unjudged)
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.judge.mode == Judge.Mode.IMPORTED:
+            return []
+        found, read = [], self.yes + self.no
+        if read >= FEWEST_TO_WARN and max(self.yes, self.no) >= NEARLY_ALL * read:
+            found.append(
+                f"{self.judge} says {'Yes' if self.yes > self.no else 'No'} to nearly everything "
+                f"({max(self.yes, self.no):,} of {read:,}), so it hardly tells salient pairs from "
+                "the rest. Use a larger model."
+            )
+        if self.unreadable:
+            found.append(
+                f"{self.unreadable:,} of the replies of {self.judge} could not be read. "
+                "They count as neither Yes nor No, and can be retried."
+            )
+        if self.answer_mass is not None and self.answer_mass < LITTLE_MASS:
+            found.append(
+                f"{self.judge} puts only {self.answer_mass:.0%} of its probability on Yes and No, "
+                "so it may not be answering the question. Try reasoned mode or another model."
+            )
+        return found
+
+
+def judges_for(user: User) -> QuerySet[Judge]:
+    return Judge.objects.filter(corpus__in=corpora_for(user))
+
+
+def _with_relation(corpus: Corpus) -> QuerySet[Discourse]:
+    return corpus.discourses.filter(sense__in=[sense for sense in SENSES if claim_of(sense)])
+
+
+def _has_pairs() -> Exists:
+    return Exists(Pair.objects.filter(discourse=OuterRef("pk")))
+
+
+def to_extract(corpus: Corpus, cap: int, beside_imported: bool) -> QuerySet[Discourse]:
+    """Those that the tagger has not seen, and those where a lower cap left pairs out."""
+    unseen = Q(extraction=None) if beside_imported else Q(~_has_pairs(), extraction=None)
+    capped = Q(extraction__kept__lt=F("extraction__candidates")) & Q(extraction__kept__lt=cap)
+    return _with_relation(corpus).filter(unseen | capped)
+
+
+def pairs_to_judge(corpus: Corpus, limit: int | None = None) -> QuerySet[Pair]:
+    discourses = _with_relation(corpus)
+    if limit:
+        discourses = discourses.order_by("number")[: min(limit, corpus.discourses.count())]
+    return Pair.objects.filter(discourse__in=discourses)
+
+
+def readable(judge: Judge) -> QuerySet[Verdict]:
+    return judge.verdicts.exclude(value=UNREADABLE)
+
+
+def candidates(corpus: Corpus) -> Candidates:
+    done = Extraction.objects.filter(discourse__corpus=corpus)
+    capped = done.filter(kept__lt=F("candidates"))
+    total = corpus.discourses.count()
+    return Candidates(
+        discourses=total,
+        extracted=done.count(),
+        with_imported_pairs=_with_relation(corpus).filter(_has_pairs(), extraction=None).count(),
+        without_relation=total - _with_relation(corpus).count(),
+        pairs=pairs_to_judge(corpus).count(),
+        capped=capped.count(),
+        left_out_by_cap=capped.aggregate(n=Sum(F("candidates") - F("kept")))["n"] or 0,
+    )
+
+
+def tallies(corpus: Corpus) -> list[Tally]:
+    pairs = pairs_to_judge(corpus).count()
+    judges = corpus.judges.order_by("pk").annotate(
+        yes=Count("verdicts", filter=Q(verdicts__value=YES)),
+        no=Count("verdicts", filter=Q(verdicts__value=NO)),
+        unreadable=Count("verdicts", filter=Q(verdicts__value=UNREADABLE)),
+        mass=Avg("verdicts__answer_mass"),
+    )
+    return [
+        Tally(j, j.yes, j.no, j.unreadable, max(0, pairs - j.yes - j.no - j.unreadable), j.mass)
+        for j in judges
+    ]
+
+
+def recent_jobs(corpus: Corpus) -> list[Job]:
+    return list(corpus.jobs.filter(kind__in=("extract", "judge")).order_by("-pk")[:4])
+
+
+def bank_made_by(job: Job) -> Bank | None:
+    frozen = job.chunks.filter(payload__step="freeze", done=True).first()
+    return Bank.objects.filter(pk=frozen.payload["bank"]).first() if frozen else None
+
+
+def pairs_with_verdicts(
+    corpus: Corpus, judge: Judge | None = None, show: str = "", sense: str = ""
+) -> QuerySet[Pair]:
+    """`show` is a verdict's value, or "split" for pairs on which the judges differ."""
+    pairs = Pair.objects.filter(discourse__corpus=corpus)
+    on_pair = Verdict.objects.filter(pair=OuterRef("pk"))
+    own = on_pair.filter(judge=judge) if judge else on_pair
+    if show == "split":
+        pairs = pairs.filter(Exists(on_pair.filter(value=YES)), Exists(on_pair.filter(value=NO)))
+    elif show:
+        own = own.filter(value=show)
+    if judge or show:
+        pairs = pairs.filter(Exists(own))
+    if sense:
+        pairs = pairs.filter(discourse__sense=sense)
+    verdicts = Verdict.objects.order_by("judge").prefetch_related("judge")
+    return (
+        pairs.select_related("discourse", "event1", "event2")
+        .prefetch_related(Prefetch("verdicts", verdicts))
+        .order_by("discourse__number", "number")
+    )

@@ -1,0 +1,142 @@
+"""Starting the two stages that take a corpus to a bank: events, and then verdicts."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+
+from annotation.jobs.services import cancel_job, start_job
+from annotation.judging import selectors
+from annotation.models import Chunk, Corpus, Job, Judge, Queue, User
+from disq.errors import DisqError
+from disq.events import MAX_PAIRS
+from disq.judging import MODES
+from disq.judging.examples import Examples
+
+HIGHEST_CAP = 10_000
+
+
+@dataclass(frozen=True)
+class Extracting:
+    archive: str = ""  # AllenNLP's; empty for our own tagger
+    cap: int = MAX_PAIRS
+    beside_imported: bool = False  # also in discourses that came with pairs
+
+
+@dataclass(frozen=True)
+class Judging:
+    model: dict[str, Any]  # from describe_model
+    mode: str = "direct"
+    examples: Examples = field(default_factory=dict)  # the user's own
+    limit: int | None = None  # the first so many discourses
+    freeze: bool = False
+    keep_unaccepted: bool = True
+
+
+def build_bank(user: User | None, corpus: Corpus, extracting: Extracting, judging: Judging) -> Job:
+    """Extraction, where any is left to do, starts the judging when it ends."""
+    _check(judging)
+    if extracting.archive or selectors.to_extract(corpus, **_which(extracting)).exists():
+        return start_extraction(user, corpus, extracting, then=judging)
+    return start_judging(user, corpus, judging)
+
+
+def start_extraction(
+    user: User | None,
+    corpus: Corpus,
+    extracting: Extracting,
+    then: Judging | None = None,
+    foreground: bool = False,
+) -> Job:
+    if not 1 <= extracting.cap <= HIGHEST_CAP:
+        raise DisqError(f"The cap on pairs is {extracting.cap}. Choose 1 to {HIGHEST_CAP:,}.")
+    # A worker may have been started somewhere else.
+    archive = Path(extracting.archive).expanduser()
+    params = {
+        "archive": str(archive.resolve()) if extracting.archive else "",
+        "which": _which(extracting),
+        "then": asdict(then) if then else None,
+    }
+    title = f"Events of {corpus}"
+    return _start(user, corpus, "extract", title, Queue.SRL, "discourses", params, foreground)
+
+
+def start_judging(
+    user: User | None, corpus: Corpus, judging: Judging, foreground: bool = False
+) -> Job:
+    """A judge with the same model, mode and examples goes on where it stopped."""
+    _check(judging)
+    if not selectors.pairs_to_judge(corpus).exists():
+        raise DisqError(
+            f"{corpus} has no candidate pairs in a sense that can be judged. "
+            "Extract its events first (`disq extract`), or import a file that has event pairs."
+        )
+    title = f"Verdicts on {corpus} by {judging.model['name']}"
+    return _start(user, corpus, "judge", title, Queue.JUDGE, "pairs", asdict(judging), foreground)
+
+
+def continue_judging(user: User | None, judge: Judge) -> Job:
+    """Asks again where the reply was unreadable, and about pairs that have no verdict yet."""
+    if judge.mode == Judge.Mode.IMPORTED:
+        raise DisqError(f"{judge} came with the corpus, so there is no model to ask.")
+    judging = Judging(judge.settings["model"], judge.mode, judge.settings["own_examples"])
+    params = asdict(judging) | {"judge": judge.pk}
+    title = f"More verdicts on {judge.corpus} by {judge}"
+    return _start(user, judge.corpus, "judge", title, Queue.JUDGE, "pairs", params, False)
+
+
+def lock(corpus: Corpus) -> None:
+    """Until this transaction ends, other jobs on the corpus wait their turn to write."""
+    Corpus.objects.filter(pk=corpus.pk).update(ready=F("ready"))
+
+
+def corpus_of(job: Job) -> Corpus:
+    if job.corpus is None:
+        raise DisqError("This job's corpus has been deleted. Import it and start anew.")
+    return job.corpus
+
+
+def _which(extracting: Extracting) -> dict[str, Any]:
+    return {"cap": extracting.cap, "beside_imported": extracting.beside_imported}
+
+
+def _check(judging: Judging) -> None:
+    if judging.mode not in MODES:
+        raise DisqError(f"There is no mode {judging.mode!r}. Choose {' or '.join(MODES)}.")
+    if not judging.model["name"].strip():
+        raise DisqError("No model is named. Give a hub name, a folder or an endpoint's model.")
+    if judging.limit is not None and judging.limit < 1:
+        raise DisqError(f"The limit is {judging.limit} discourses. Make it 1 or more.")
+
+
+@transaction.atomic
+def _start(
+    user: User | None,
+    corpus: Corpus,
+    kind: str,
+    title: str,
+    queue: str,
+    unit: str,
+    params: dict[str, Any],
+    foreground: bool,
+) -> Job:
+    """The job's first chunk loads the model, and plans whatever work is still undone."""
+    lock(corpus)
+    for twin in corpus.jobs.filter(kind=kind, state__in=Job.ACTIVE):
+        if twin.params == params:
+            if not (foreground or twin.foreground):
+                return twin  # the button was pressed twice
+            cancel_job(twin)
+    return start_job(
+        user,
+        kind=kind,
+        title=title,
+        queue=queue,
+        unit=unit,
+        chunks=[Chunk(payload={"step": "plan"})],
+        params=params,
+        corpus=corpus,
+        foreground=foreground,
+    )

@@ -1,0 +1,78 @@
+from django.http import HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.corpora.access import corpora_for
+from annotation.judging import exhibits, selectors, services
+from annotation.judging.forms import BuildForm, VerdictFilter
+from annotation.pages import Request, admins, errors_on, page_of, render_with_exhibits, researchers
+from disq.judging import claim_of
+from disq.judging.examples import shipped_text
+
+
+@admins
+def build(request: Request, pk: int) -> HttpResponse:
+    corpus = get_object_or_404(corpora_for(request.user), pk=pk)
+    candidates = selectors.candidates(corpus)
+    form = BuildForm(
+        request.POST or None,
+        request.FILES or None,
+        has_imported_pairs=bool(candidates.with_imported_pairs),
+    )
+    if form.is_valid():
+        with errors_on(form):
+            services.build_bank(request.user, corpus, form.extracting(), form.judging())
+            return redirect("corpus-build", corpus.pk)
+    jobs = selectors.recent_jobs(corpus)
+    tallies = selectors.tallies(corpus)
+    context = {
+        "corpus": corpus,
+        "candidates": candidates,
+        "warnings": candidates.warnings + (tallies[-1].warnings if tallies else []),
+        "jobs": jobs,
+        "bank": selectors.bank_made_by(jobs[0]) if jobs else None,
+        "form": form,
+        "more_has_errors": any(name in form.errors for name in form.MORE),
+    }
+    return render(request, "judging/build.html", context)
+
+
+@researchers
+def judges(request: Request, pk: int) -> HttpResponseBase:
+    corpus = get_object_or_404(corpora_for(request.user), pk=pk)
+    tallies = selectors.tallies(corpus)
+    own = [tally.judge for tally in tallies]
+    shown = [exhibits.tallies_exhibit(tallies), exhibits.relations_exhibit(own)]
+    if len(own) > 1:
+        shown.append(exhibits.agreement_exhibit(own))
+    context = {
+        "corpus": corpus,
+        "tallies": tallies,
+        "jobs": [job for job in selectors.recent_jobs(corpus) if job.active],
+    }
+    return render_with_exhibits(request, "judging/judges.html", context, shown)
+
+
+@researchers
+def verdicts(request: Request, pk: int) -> HttpResponse:
+    corpus = get_object_or_404(corpora_for(request.user), pk=pk)
+    form = VerdictFilter(request.GET, corpus)
+    form.is_valid()  # a filter that is not valid is shown as such, and left out
+    page = page_of(request, selectors.pairs_with_verdicts(corpus, **form.cleaned_data))
+    rows = [(pair, claim_of(pair.discourse.sense)) for pair in page]
+    context = {"corpus": corpus, "form": form, "page": page, "rows": rows}
+    return render(request, "judging/verdicts.html", context)
+
+
+@admins
+@require_POST
+def go_on(request: Request, pk: int) -> HttpResponse:
+    judge = get_object_or_404(selectors.judges_for(request.user), pk=pk)
+    services.continue_judging(request.user, judge)
+    return redirect("corpus-build", judge.corpus_id)
+
+
+@researchers
+def examples(request: Request) -> HttpResponse:
+    return HttpResponse(shipped_text(), content_type="text/plain; charset=utf-8")
