@@ -1,11 +1,15 @@
+import logging
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
+from annotation.database import explain, is_outage
 from disq.errors import DisqError
 
+logger = logging.getLogger(__name__)
 Handler = Callable[[HttpRequest], HttpResponse]
 POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -28,4 +32,8 @@ class ExplainErrors(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, DisqError):
             return render(request, "refused.html", {"reason": str(error)}, status=400)
+        if is_outage(error):
+            logger.error(explain(error))
+            # Without the request, the template does not ask the database who is signed in.
+            return HttpResponse(render_to_string("503.html"), status=503)
         return None

@@ -6,28 +6,29 @@ import socket
 import subprocess
 import sys
 import threading
+from typing import Any
 
 from django.conf import settings
 from waitress import create_server
 
 from annotation.accounts.services import create_first_admin
+from annotation.models import Queue
 from disq.errors import DisqError
 from disqsite.wsgi import application
 
-# Two workers, so that an import never waits for a model.
-WORKER_QUEUES = ("light", "srl,judge,interrogate")
 RESTART_SECONDS = 2
 
 
-def run_server(host: str, port: int, demo: bool) -> None:
+def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
+        listener = socket.create_server((host, port), family=family, backlog=1024)
     except OSError as error:
         raise DisqError(
             f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port or --host."
         ) from error
-    settings.ALLOWED_HOSTS += [host, socket.gethostname()]
+    if not settings.DISQ_URL.netloc:
+        settings.ALLOWED_HOSTS += ["*" if host in ("0.0.0.0", "::") else host]
     password = create_first_admin()
     if password:
         print(f"Sign in as admin with the password {password}", flush=True)
@@ -38,15 +39,26 @@ def run_server(host: str, port: int, demo: bool) -> None:
 
         add_demo()
     server = create_server(
-        application, sockets=[listener], threads=8, connection_limit=1000, asyncore_use_poll=True
+        application,
+        sockets=[listener],
+        threads=8,
+        connection_limit=1000,
+        asyncore_use_poll=True,
+        **_proxy_options(),
     )
     shown = f"[{host}]" if family == socket.AF_INET6 else host
     print(f"Your data is in {settings.DISQ_HOME}")
-    print(f"DiSQ is at http://{shown}:{listener.getsockname()[1]}/ (Ctrl-C stops it)", flush=True)
+    address = f"http://{shown}:{listener.getsockname()[1]}"
+    if settings.DISQ_URL.netloc:
+        print(f"Listening on {address}")
+        address = settings.DISQ_URL.geturl()
+    print(f"DiSQ is at {address}/ (Ctrl-C stops it)", flush=True)
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     stopping = threading.Event()
-    keepers = [threading.Thread(target=_keep_worker, args=(q, stopping)) for q in WORKER_QUEUES]
+    # Two workers, so that an import never waits for a model.
+    groups = [q for q in queues if q == Queue.LIGHT], [q for q in queues if q != Queue.LIGHT]
+    keepers = [threading.Thread(target=_keep_worker, args=(g, stopping)) for g in groups if g]
     try:
         for keeper in keepers:
             keeper.start()
@@ -55,8 +67,16 @@ def run_server(host: str, port: int, demo: bool) -> None:
         stopping.set()
 
 
-def _keep_worker(queues: str, stopping: threading.Event) -> None:
-    command = [sys.executable, "-m", "disqsite", "worker", "--queues", queues]
+def _proxy_options() -> dict[str, Any]:
+    options: dict[str, Any] = {"url_prefix": settings.DISQ_URL.path}
+    if settings.DISQ_URL.scheme == "https":  # we speak no TLS, so all requests come from a proxy
+        options["trusted_proxy"] = "*"
+        options["trusted_proxy_headers"] = {"x-forwarded-for", "x-forwarded-proto"}
+    return options
+
+
+def _keep_worker(queues: list[str], stopping: threading.Event) -> None:
+    command = [sys.executable, "-m", "disqsite", "worker", "--queues", ",".join(queues)]
     environment = os.environ | {"_DISQ_SUPERVISED": "1"}
     while not stopping.is_set():
         # The worker ends when its standard input closes, so it outlives not even a killed server.

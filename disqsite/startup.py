@@ -1,19 +1,16 @@
 """Gets Django ready for a command."""
 
+import sys
 
-def start_django() -> None:
+
+def start_django(upgrade: bool = True) -> None:
     """Also brings the database up to date, on first use and after an upgrade."""
     import django
-    from django.conf import settings
-    from django.core.management import call_command
-    from django.db import connection
-    from django.db.migrations.executor import MigrationExecutor
-    from filelock import FileLock
 
     import disqsite.celery  # noqa: F401 (names the settings, and lets commands wake workers)
 
     django.setup()
-    with FileLock(settings.DISQ_HOME / "migrate.lock"):
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            call_command("migrate", verbosity=0)
+    from annotation.upkeep import schema
+
+    if upgrade and (copy := schema.upgrade()):
+        print(f"Upgraded the database. A copy from before is in {copy}", file=sys.stderr)

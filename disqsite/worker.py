@@ -6,30 +6,38 @@ import sys
 import threading
 import time
 import warnings
+from contextlib import suppress
 from typing import NoReturn
 
 from celery.signals import worker_shutting_down
+from django.conf import settings
 from django.db import Error, connection
 
+from annotation.database import explain
 from annotation.jobs import presence
-from annotation.models import Queue
-from disq.errors import DisqError
 from disqsite.celery import app
 
+LOOK_SECONDS = 0.5
+REPORT_SECONDS = 5
 logger = logging.getLogger(__name__)
 
 
 def run_worker(queues: list[str]) -> None:
-    for queue in queues:
-        if queue not in Queue.values:
-            raise DisqError(f"There is no queue {queue!r}. Choose from {', '.join(Queue.values)}.")
+    if settings.DISQ_DEVICE not in ("auto", "cpu"):
+        from disq.backends.devices import choose_device
+
+        choose_device(settings.DISQ_DEVICE)  # or this worker would fail each job that it touched
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    # In a container root is usual, and our messages hold nothing but a queue's name.
+    # In a container root is usual, and our messages hold nothing.
     warnings.filterwarnings("ignore", "You're running the worker with superuser")
     worker_shutting_down.connect(_leave)
-    threading.Thread(target=_report, args=(queues,), daemon=True).start()
+    app.amqp.queues.select(queues)
+    connection.close()  # this thread has no more use for it
+    threading.Thread(target=_watch, args=(queues,), daemon=True).start()
     if os.environ.get("_DISQ_SUPERVISED"):
         threading.Thread(target=_follow_server, daemon=True).start()
+    else:
+        print(f"Serving {', '.join(queues)} on the device {settings.DISQ_DEVICE}", file=sys.stderr)
     # One thread and no fork: a forked child cannot use CUDA, and the solo pool stalls the broker.
     app.Worker(
         queues=queues,
@@ -42,14 +50,19 @@ def run_worker(queues: list[str]) -> None:
     ).start()
 
 
-def _report(queues: list[str]) -> None:
+def _watch(queues: list[str]) -> None:
+    next_report = 0.0
     while True:
         try:
-            presence.report(queues)
+            if time.monotonic() > next_report:
+                presence.report(queues)
+                next_report = time.monotonic() + REPORT_SECONDS
+            presence.look_for_work(queues)
+            time.sleep(LOOK_SECONDS)
         except Error as error:
-            logger.warning("Cannot reach the database, and will try again: %s", error)
+            logger.warning(explain(error))
             connection.close()
-        time.sleep(presence.REPORT_SECONDS)
+            time.sleep(REPORT_SECONDS)
 
 
 def _follow_server() -> None:
@@ -59,7 +72,12 @@ def _follow_server() -> None:
 
 def _leave(**_: object) -> NoReturn:
     """Hands the chunk back and ends at once: a thread cannot be interrupted in a model."""
-    farewell = threading.Thread(target=presence.leave, daemon=True)
+
+    def say_farewell() -> None:
+        with suppress(Error):  # the lease will run out instead
+            presence.leave()
+
+    farewell = threading.Thread(target=say_farewell, daemon=True)
     farewell.start()
     farewell.join(timeout=5)
     os._exit(0)

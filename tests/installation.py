@@ -6,8 +6,9 @@ import re
 import shutil
 import subprocess
 import sys
-import time
 from pathlib import Path
+
+from tests.waiting import wait_for
 
 PASSWORD = "correct-horse-battery"
 ROOT = Path(__file__).parent.parent
@@ -89,11 +90,3 @@ class Installation:
             text=True,
             timeout=900,
         )
-
-
-def wait_for(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.1)
-    return result

@@ -1,16 +1,18 @@
 import secrets
+from collections.abc import Iterable
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
-from annotation.models import AuditEntry, Role, User
+from annotation.accounts.throttle import forget_attempts
+from annotation.models import AuditEntry, Corpus, Role, User
 from disq.errors import DisqError
 
 
 def audit(actor: User | None, action: str) -> None:
     """Records a change to a study, a bank or a role. No actor means the command line."""
-    AuditEntry.objects.create(created_by=actor, action=action)
+    AuditEntry.objects.create(created_by=actor if actor and actor.pk else None, action=action)
 
 
 def new_password() -> str:
@@ -19,35 +21,83 @@ def new_password() -> str:
 
 @transaction.atomic
 def create_user(actor: User | None, name: str, role: str, password: str) -> User:
-    if role not in Role.values:
-        raise DisqError(f"There is no role {role!r}. Choose from {', '.join(Role.values)}.")
-    admin = role == Role.ADMIN
-    user = User(username=name, role=role, is_staff=admin, is_superuser=admin)
-    _save_with_password(user, password)
+    user = User(username=name)
+    _give_role(user, role)
+    _put_password(user, password)
+    taken = DisqError(f"The name {name} is taken. Choose another.")
+    if User.objects.filter(username__iexact=user.username).exists():
+        raise taken
+    try:
+        user.save()
+    except IntegrityError:
+        raise taken from None
     audit(actor, f"Added the {role} {name}")
     return user
 
 
 @transaction.atomic
 def set_password(actor: User | None, user: User, password: str) -> None:
-    _save_with_password(user, password)
-    audit(actor, f"Reset the password of {user.username}")
+    """Also ends the user's sessions, which Django ties to the password."""
+    _put_password(user, password)
+    user.save(update_fields=["password"])
+    forget_attempts(user.username)
+    audit(actor, f"Set a new password for {user.username}")
+
+
+@transaction.atomic
+def change_account(actor: User | None, user: User, *, role: str, active: bool) -> None:
+    """An account that is switched off cannot sign in or use its tokens. Its labels stay."""
+    # The lock stops two admins from demoting each other at once.
+    admins = User.objects.select_for_update().filter(role=Role.ADMIN, is_active=True).order_by("pk")
+    if list(admins) == [user] and not (role == Role.ADMIN and active):
+        raise DisqError(f"{user.username} is the only admin. Make someone else an admin first.")
+    if role != user.role:
+        audit(actor, f"Changed the role of {user.username} from {user.role} to {role}")
+    if active != user.is_active:
+        audit(actor, f"Switched {'on' if active else 'off'} the account of {user.username}")
+    _give_role(user, role)
+    user.is_active = active
+    user.save(update_fields=["role", "is_staff", "is_superuser", "is_active"])
+
+
+@transaction.atomic
+def limit_user(actor: User | None, user: User, *, limited: bool, corpora: Iterable[Corpus]) -> None:
+    """A limited researcher reads only what they were given, and what was made from it."""
+    given = set(corpora)
+    if limited == user.limited and given == set(user.given_corpora.all()):
+        return
+    user.limited = limited
+    user.save(update_fields=["limited"])
+    user.given_corpora.set(given)
+    names = ", ".join(sorted(map(str, given))) or "nothing"
+    audit(
+        actor, f"Limited {user} to {names}" if limited else f"Let {user} read all that a role may"
+    )
 
 
 def create_first_admin() -> str | None:
     """The new admin's password, or None if there is an admin already."""
-    if User.objects.filter(role=Role.ADMIN).exists() or User.objects.filter(username="admin"):
+    if User.objects.filter(role=Role.ADMIN).exists():
         return None
     password = new_password()
-    create_user(None, "admin", Role.ADMIN, password)
+    try:
+        create_user(None, "admin", Role.ADMIN, password)
+    except DisqError:  # the name is taken, perhaps by a server that started at the same moment
+        return None
     return password
 
 
-def _save_with_password(user: User, password: str) -> None:
+def _give_role(user: User, role: str) -> None:
+    if role not in Role.values:
+        raise DisqError(f"There is no role {role!r}. Choose from {', '.join(Role.values)}.")
+    user.role = role
+    user.is_staff = user.is_superuser = role == Role.ADMIN
+
+
+def _put_password(user: User, password: str) -> None:
     try:
         validate_password(password, user)
         user.set_password(password)
-        user.full_clean()
+        user.full_clean(validate_unique=False)
     except ValidationError as error:
         raise DisqError(f"{user.username}: {' '.join(error.messages)}") from error
-    user.save()

@@ -1,7 +1,17 @@
-from django.contrib.auth import views as auth
+from django.contrib.auth.views import LogoutView
 from django.urls import path
 
+from annotation.accounts import people_views, views
+
 urlpatterns = [
-    path("sign-in/", auth.LoginView.as_view(template_name="accounts/sign_in.html"), name="sign-in"),
-    path("sign-out/", auth.LogoutView.as_view(), name="sign-out"),
+    path("sign-in/", views.SignIn.as_view(), name="sign-in"),
+    path("sign-out/", LogoutView.as_view(), name="sign-out"),
+    path("account/", views.account, name="account"),
+    path("account/password/", views.own_password, name="own-password"),
+    path("tokens/<int:pk>/revoke/", views.token_revoke, name="token-revoke"),
+    path("people/", people_views.people, name="people"),
+    path("people/new/", people_views.person_new, name="person-new"),
+    path("people/<int:pk>/", people_views.person, name="person"),
+    path("people/<int:pk>/password/", people_views.person_password, name="person-password"),
+    path("people/audit/", people_views.audit, name="audit"),
 ]

@@ -15,9 +15,9 @@ from typing import Any
 from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import Expression, F, Min, Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models.functions import Greatest, Now
 
-from annotation.models import Chunk, Job
+from annotation.models import Chunk, Job, Queue
 
 logger = logging.getLogger(__name__)
 
@@ -45,6 +45,7 @@ class Claim:
     def keep(self) -> Iterator[None]:
         """A transaction for part of the chunk's work, which the next attempt must skip."""
         with transaction.atomic():
+            _limit_pauses()
             # Writing the job's row first makes its commits take turns, on any database.
             Job.objects.filter(pk=self.job.pk).update(stage=F("stage"))
             if not self.held().update(lease_until=_lease_end()):
@@ -56,7 +57,7 @@ class Claim:
         """A transaction that also marks the chunk done, so its writes happen exactly once."""
         with self.keep():
             yield
-            self.held().update(done=True, lease="", lease_until=None)
+            self.held().update(done=True, lease="", lease_until=Now())
             stage = self.job.chunks.filter(done=False).aggregate(stage=Min("stage"))["stage"]
             changes: dict[str, Any] = {"stage": stage}
             if stage is None:
@@ -69,6 +70,8 @@ class Claim:
             )
 
     def fail(self, reason: str) -> None:
+        # A reason may quote anything, and a database takes neither NUL nor half a character.
+        reason = reason.replace("\0", "").encode(errors="replace").decode()
         with self.keep():
             self.held().update(lease="", lease_until=None)
             active = Job.objects.filter(pk=self.job.pk, state__in=Job.ACTIVE)
@@ -101,15 +104,16 @@ def worker_name() -> str:
     return f"{socket.gethostname()}:{os.getpid()}"
 
 
-def claimable(jobs: QuerySet[Job]) -> Iterator[QuerySet[Chunk]]:
-    """The free chunks of each active job, oldest job first, so that a model stays loaded."""
+def claimable(jobs: QuerySet[Job]) -> Iterator[tuple[Job, QuerySet[Chunk]]]:
+    """Each active job's free chunks: light work, then the oldest, so that a model stays loaded."""
     free = Q(lease_until=None) | Q(lease_until__lt=Now())
-    for job, stage in jobs.filter(state__in=Job.ACTIVE).order_by("pk").values_list("pk", "stage"):
-        yield Chunk.objects.filter(free, job=job, stage=stage, done=False).order_by("pk")
+    active = jobs.filter(state__in=Job.ACTIVE).only("queue", "stage")
+    for job in sorted(active, key=lambda job: (job.queue != Queue.LIGHT, job.pk)):
+        yield job, Chunk.objects.filter(free, job=job, stage=job.stage, done=False).order_by("pk")
 
 
 def claim_chunk(jobs: QuerySet[Job]) -> Claim | None:
-    for free in claimable(jobs):
+    for _, free in claimable(jobs):
         while (candidate := free.values_list("pk", flat=True).first()) is not None:
             lease = secrets.token_hex(16)
             won = free.filter(pk=candidate).update(
@@ -118,9 +122,8 @@ def claim_chunk(jobs: QuerySet[Job]) -> Claim | None:
                 attempts=F("attempts") + 1,
                 worker=worker_name(),
             )
-            if won:
-                chunk = Chunk.objects.select_related("job").get(pk=candidate)
-                chunk.lease = lease
+            mine = Chunk.objects.select_related("job").filter(pk=candidate, lease=lease)
+            if won and (chunk := mine.first()):
                 queued = Job.objects.filter(pk=chunk.job_id, state=Job.State.QUEUED)
                 queued.update(state=Job.State.RUNNING)
                 return Claim(chunk)
@@ -130,7 +133,15 @@ def claim_chunk(jobs: QuerySet[Job]) -> Claim | None:
 def hand_back() -> None:
     """Frees this process's chunks, without counting the attempt against them."""
     mine = Chunk.objects.filter(done=False, worker=worker_name()).exclude(lease="")
-    mine.update(lease="", lease_until=None, attempts=F("attempts") - 1)
+    mine.update(lease="", lease_until=None, attempts=Greatest(F("attempts") - 1, 0))
+
+
+def _limit_pauses() -> None:
+    """A worker that freezes inside a transaction must not keep the job's row from the others."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            milliseconds = int(settings.DISQ_LEASE_SECONDS * 2000)
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = %s", [milliseconds])
 
 
 def _lease_end() -> Expression:

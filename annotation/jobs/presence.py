@@ -1,28 +1,34 @@
 """Workers say that they are alive, and look for work that no message announced."""
 
+import threading
 from collections.abc import Sequence
+from datetime import timedelta
 
 from django.conf import settings
 from django.db.models.functions import Now
 
 from annotation.jobs.leases import claimable, hand_back, worker_name
-from annotation.jobs.tasks import wake
+from annotation.jobs.tasks import wake, work
 from annotation.jobs.working import busy
 from annotation.models import Job, Worker
-
-REPORT_SECONDS = 2
 
 
 def report(queues: Sequence[str]) -> None:
     facts = {"queues": list(queues), "device": settings.DISQ_DEVICE, "seen_at": Now()}
-    Worker.objects.update_or_create(name=worker_name(), defaults=facts)
-    if busy.is_set():
+    # One statement, so that a worker that is paused here holds no lock.
+    if not Worker.objects.filter(name=worker_name()).update(**facts):
+        Worker.objects.filter(seen_at__lt=Now() - timedelta(days=1)).delete()
+        Worker.objects.create(name=worker_name(), **facts)
+
+
+def look_for_work(queues: Sequence[str]) -> None:
+    if busy.locked():
         return
-    for queue in queues:
-        if any(
-            free.exists() for free in claimable(Job.objects.filter(queue=queue, foreground=False))
-        ):
-            wake(queue)
+    for job, free in claimable(Job.objects.filter(queue__in=queues, foreground=False)):
+        if free.exists():
+            if not wake(job.queue):
+                threading.Thread(target=work.run, daemon=True).start()
+            return
 
 
 def leave() -> None:

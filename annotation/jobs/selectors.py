@@ -1,13 +1,13 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import QuerySet
+from django.db.models import Count, QuerySet
 from django.db.models.functions import Now
 
 from annotation.corpora.access import corpora_for
-from annotation.models import Job, User, Worker
+from annotation.models import Chunk, Job, Queue, User, Worker
 
-SILENT_SECONDS = 20  # after which a worker counts as gone
+SILENT_SECONDS = 30  # after which a worker counts as gone
 
 
 @dataclass(frozen=True)
@@ -17,12 +17,33 @@ class Progress:
     resumable: bool
 
 
+@dataclass(frozen=True)
+class QueueState:
+    name: str
+    workers: int
+    jobs: int
+
+
 def jobs_for(user: User) -> QuerySet[Job]:
     return Job.objects.all() if user.sees_all else Job.objects.filter(corpus__in=corpora_for(user))
 
 
 def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=Now() - timedelta(seconds=SILENT_SECONDS))
+
+
+def workers_at_work() -> list[tuple[Worker, str]]:
+    """Each live worker, with the title of the job that it is on, if any."""
+    leased = Chunk.objects.filter(done=False, lease_until__gt=Now())
+    titles = dict(leased.values_list("worker", "job__title"))
+    return [(worker, titles.get(worker.name, "")) for worker in live_workers().order_by("name")]
+
+
+def queue_states() -> list[QueueState]:
+    served = [queue for worker in live_workers() for queue in worker.queues]
+    active = Job.objects.filter(state__in=Job.ACTIVE, foreground=False).values("queue")
+    jobs = dict(active.annotate(jobs=Count("pk")).values_list("queue", "jobs"))
+    return [QueueState(name, served.count(name), jobs.get(name, 0)) for name in Queue.values]
 
 
 def progress_of(job: Job) -> Progress:
@@ -38,6 +59,8 @@ def progress_of(job: Job) -> Progress:
     if working:
         return Progress(job, status, resumable=False)
     if job.foreground:
+        if job.chunks.filter(lease_until__gt=Now() - timedelta(seconds=3)).exists():
+            return Progress(job, status, resumable=False)  # it is between two chunks
         return Progress(job, f"{count}. The command that was doing this has stopped.", True)
     if not any(job.queue in worker.queues for worker in live_workers()):
         status = (

@@ -64,7 +64,9 @@ def resume_job(job: Job, foreground: bool = False) -> None:
     """Takes up an unfinished job where it stopped, in a command or else on the workers."""
     unfinished = Job.objects.filter(pk=job.pk).exclude(state=Job.State.DONE)
     if unfinished.update(state=Job.State.QUEUED, foreground=foreground, error="", finished_at=None):
-        job.chunks.filter(done=False).update(attempts=0, lease="", lease_until=None)
-        if not foreground:
+        job.chunks.filter(done=False).update(attempts=0)
+        if foreground:  # the command that was killed cannot hand its chunk back
+            job.chunks.filter(done=False).update(lease="", lease_until=None)
+        else:
             transaction.on_commit(lambda: wake(job.queue))
     job.refresh_from_db()

@@ -2,20 +2,32 @@
 
 import logging
 
-from celery import shared_task
+from celery import current_app, shared_task
+from django.db import Error, connection
+
+from annotation.database import explain
 
 logger = logging.getLogger(__name__)
 
 
 @shared_task(name="disq.work", ignore_result=True)
-def work(queue: str) -> None:
+def work() -> None:
+    """Looks in all of this worker's queues, so that a long run cannot hold up an import."""
     from annotation.jobs.working import work_until_idle
 
-    work_until_idle([queue])
-
-
-def wake(queue: str) -> None:
     try:
-        work.apply_async([queue], queue=queue)
+        work_until_idle(list(current_app.amqp.queues.consume_from))
+    except Error as error:
+        logger.warning(explain(error))
+    finally:
+        connection.close()
+
+
+def wake(queue: str) -> bool:
+    """Whether the broker took the message."""
+    try:
+        work.apply_async(queue=queue)
     except Exception as error:  # each transport has errors of its own
-        logger.warning("Cannot reach the broker; the job starts when it is back: %s", error)
+        logger.warning("Cannot reach the broker, so work may start a little late: %s", error)
+        return False
+    return True

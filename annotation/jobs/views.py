@@ -2,15 +2,27 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
 
-from annotation.jobs.selectors import jobs_for, live_workers, progress_of
+from annotation.jobs.selectors import jobs_for, progress_of, queue_states, workers_at_work
 from annotation.jobs.services import cancel_job, resume_job
+from annotation.models import Job
 from annotation.pages import Request, admins, go_back, page_of, researchers
+
+_TABS = {"active": Job.ACTIVE, "failed": (Job.State.FAILED,)}
 
 
 @admins
 def job_list(request: Request) -> HttpResponse:
-    jobs = page_of(request, jobs_for(request.user).order_by("-pk"), size=20)
-    return render(request, "jobs/list.html", {"jobs": jobs, "workers": live_workers()})
+    shown = request.GET.get("show")
+    jobs = jobs_for(request.user).order_by("-pk")
+    if shown in _TABS:
+        jobs = jobs.filter(state__in=_TABS[shown])
+    context = {
+        "jobs": page_of(request, jobs, size=20),
+        "shown": shown if shown in _TABS else "",
+        "queues": queue_states(),
+        "workers": workers_at_work(),
+    }
+    return render(request, "jobs/list.html", context)
 
 
 @researchers

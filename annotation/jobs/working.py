@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, connection
+from django.db import Error
 from django.utils.module_loading import import_string
 
+from annotation.database import explain, is_outage, reconnect
 from annotation.jobs.leases import Claim, LeaseLost, claim_chunk, hand_back
 from annotation.jobs.services import cancel_job
 from annotation.models import Job, Queue
@@ -17,16 +18,13 @@ from disq.errors import DisqError
 
 MAX_ATTEMPTS = 3
 logger = logging.getLogger(__name__)
-busy = threading.Event()
+busy = threading.Lock()
 
 
 def work_until_idle(queues: Sequence[str] = tuple(Queue.values)) -> None:
-    busy.set()
-    try:
+    with busy:
         while claim := claim_chunk(Job.objects.filter(queue__in=queues, foreground=False)):
             _work_on(claim)
-    finally:
-        busy.clear()
 
 
 def work_here(job: Job) -> Iterator[Job]:
@@ -45,6 +43,8 @@ def work_here(job: Job) -> Iterator[Job]:
         raise DisqError(
             "Interrupted. The work so far is kept: repeat the command to go on."
         ) from None
+    except Job.DoesNotExist:
+        raise DisqError("An admin has deleted what this command was working on.") from None
     if job.state != Job.State.DONE:
         raise DisqError(job.error or "The job was cancelled. Repeat the command to go on.")
 
@@ -63,15 +63,18 @@ def _work_on(claim: Claim) -> None:
             raise
         except DisqError as error:
             claim.fail(str(error))
-        except (OperationalError, InterfaceError) as error:
-            logger.warning("The database failed during %s: %s", claim.job, error)
-            connection.close()
-            if claim.chunk.attempts < MAX_ATTEMPTS:
-                claim.held().update(lease="", lease_until=None)
-            else:
-                claim.fail(
-                    f"The database would not take the results ({error}). Mend it and resume."
-                )
         except Exception as error:
-            logger.exception("%s failed", claim.job)
-            claim.fail(f"Unexpected {type(error).__name__}: {error}. The worker's log has more.")
+            if isinstance(error, Error) and is_outage(error):
+                _after_outage(claim, explain(error))
+            else:
+                claim.fail(f"Unexpected {type(error).__name__}: {error}. The log has more.")
+                logger.exception("%s failed", claim.job)
+
+
+def _after_outage(claim: Claim, reason: str) -> None:
+    logger.warning("%s: %s", claim.job, reason)
+    reconnect()
+    if claim.chunk.attempts < MAX_ATTEMPTS:
+        claim.held().update(lease="", lease_until=None)
+    else:
+        claim.fail(reason)

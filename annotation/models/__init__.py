@@ -1,3 +1,4 @@
+from annotation.models.access import ApiToken, SignInAttempt
 from annotation.models.banks import Bank, BankDiscourse
 from annotation.models.corpora import Corpus, Discourse, Event, Pair
 from annotation.models.endpoints import Endpoint
@@ -10,6 +11,7 @@ from annotation.models.verdicts import Extraction, Judge, Verdict
 __all__ = [
     "Adjudication",
     "Assignment",
+    "ApiToken",
     "AuditEntry",
     "Bank",
     "BankDiscourse",
@@ -28,6 +30,7 @@ __all__ = [
     "Pair",
     "Queue",
     "Role",
+    "SignInAttempt",
     "Study",
     "User",
     "Verdict",

@@ -37,3 +37,9 @@ def main() -> None:
         app(prog_name="disq")
     except DisqError as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        from annotation.database import explain, is_outage
+
+        if not is_outage(error):
+            raise
+        sys.exit(f"Error: {explain(error)}")

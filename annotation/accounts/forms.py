@@ -1,0 +1,87 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import AuthenticationForm
+
+from annotation.accounts.throttle import Throttled
+from annotation.models import Corpus, Role
+
+_ROLES = [
+    (Role.ANNOTATOR.value, "Annotator: labels their own items, and sees nothing else"),
+    (Role.RESEARCHER.value, "Researcher: also reads corpora and results, adjudicates and exports"),
+    (
+        Role.ADMIN.value,
+        "Admin: also imports, makes studies and banks, launches jobs and manages people",
+    ),
+]
+
+
+class SignInForm(AuthenticationForm):
+    throttled = False
+
+    def clean(self) -> dict[str, Any]:
+        try:
+            return super().clean()
+        except Throttled as error:
+            self.throttled = True
+            raise forms.ValidationError(str(error)) from None
+
+
+class NewPersonForm(forms.Form):
+    name = forms.CharField(
+        label="Username", max_length=150, help_text="Letters, digits and @ . + - _ only."
+    )
+    role = forms.ChoiceField(choices=_ROLES, initial=Role.ANNOTATOR, widget=forms.RadioSelect)
+    limited = forms.BooleanField(
+        required=False,
+        label="Limit to given corpora and studies",
+        help_text="For a researcher who may not read all of the lab's licensed text.",
+    )
+
+
+class PersonForm(forms.Form):
+    role = forms.ChoiceField(choices=_ROLES, widget=forms.RadioSelect)
+    active = forms.BooleanField(
+        required=False,
+        label="May sign in",
+        help_text="Switching this off also stops their API tokens. Their labels stay.",
+    )
+    limited = forms.BooleanField(
+        required=False,
+        label="Limit to the corpora and studies below",
+        help_text="For researchers. Admins see everything, and annotators only their own items.",
+    )
+    corpora = forms.ModelMultipleChoiceField(
+        Corpus.objects.filter(ready=True).order_by("name"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="A corpus brings its studies, banks and runs with it.",
+    )
+
+
+class PasswordForm(forms.Form):
+    old = forms.CharField(
+        label="Your password now",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+    new = forms.CharField(
+        label="New password",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="At least 8 characters, and not a common one.",
+    )
+    again = forms.CharField(
+        label="New password again",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+    )
+
+    def clean_again(self) -> str:
+        if self.cleaned_data["again"] != self.cleaned_data.get("new"):
+            raise forms.ValidationError("The two new passwords differ.")
+        return self.cleaned_data["again"]
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="Name of a new token", max_length=100)

@@ -1,0 +1,76 @@
+"""What admins see of everyone's accounts, and of who changed what."""
+
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from annotation.accounts import services
+from annotation.accounts.forms import NewPersonForm, PersonForm
+from annotation.accounts.selectors import audit_trail, people_for
+from annotation.pages import Request, admins, errors_on, page_of
+
+
+@admins
+def people(request: Request) -> HttpResponse:
+    found = people_for(request.user, request.GET.get("q", ""))
+    return render(request, "accounts/people.html", {"people": page_of(request, found, size=50)})
+
+
+@admins
+@never_cache
+def person_new(request: Request) -> HttpResponse:
+    form = NewPersonForm(request.POST or None)
+    if form.is_valid():
+        data, password = form.cleaned_data, services.new_password()
+        with errors_on(form), transaction.atomic():
+            added = services.create_user(request.user, data["name"], data["role"], password)
+            services.limit_user(request.user, added, limited=data["limited"], corpora=[])
+            context = {"person": added, "password": password}
+            return render(request, "accounts/password.html", context)
+    lead = "DiSQ makes up their password. Annotators can also join by a study's invite link."
+    page = {"title": "Add a person", "lead": lead, "form": form, "submit": "Add"}
+    return render(request, "form_page.html", page)
+
+
+@admins
+def person(request: Request, pk: int) -> HttpResponse:
+    shown = get_object_or_404(people_for(request.user), pk=pk)
+    now = {
+        "role": "admin" if shown.is_admin else shown.role,
+        "active": shown.is_active,
+        "limited": shown.limited,
+        "corpora": shown.given_corpora.all(),
+    }
+    form = PersonForm(request.POST or None, initial=now)
+    if form.is_valid():
+        data = form.cleaned_data
+        with errors_on(form), transaction.atomic():
+            services.change_account(request.user, shown, role=data["role"], active=data["active"])
+            services.limit_user(
+                request.user, shown, limited=data["limited"], corpora=data["corpora"]
+            )
+            messages.success(request, f"Saved the account of {shown.username}.")
+            return redirect("home" if shown == request.user and not shown.is_admin else "people")
+    context = {"person": shown, "form": form, "tokens": shown.tokens.order_by("pk")}
+    return render(request, "accounts/person.html", context)
+
+
+@admins
+@require_POST
+@never_cache
+def person_password(request: Request, pk: int) -> HttpResponse:
+    shown = get_object_or_404(people_for(request.user), pk=pk)
+    if shown == request.user:
+        return redirect("own-password")
+    password = services.new_password()
+    services.set_password(request.user, shown, password)
+    return render(request, "accounts/password.html", {"person": shown, "password": password})
+
+
+@admins
+def audit(request: Request) -> HttpResponse:
+    entries = audit_trail(request.user, request.GET.get("q", ""))
+    return render(request, "accounts/audit.html", {"entries": page_of(request, entries, size=50)})

@@ -1,0 +1,30 @@
+from django.db import models
+
+from annotation.models.people import User
+
+
+class ApiToken(models.Model):
+    """Only the token's hash is kept. Revoking it deletes the row."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    digest = models.CharField(max_length=64, unique=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint("user", "name", name="one_token_a_user_and_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SignInAttempt(models.Model):
+    """A recent attempt that did not succeed."""
+
+    name_digest = models.CharField(max_length=64)  # people type passwords into the wrong field
+    address = models.CharField(max_length=64)
+    made_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.address

@@ -1,0 +1,94 @@
+"""Which migrations a database has had, and bringing it up to date."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management import call_command
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import Model
+from django.utils import timezone
+from filelock import FileLock
+
+from disq.errors import DisqError
+
+APPS = ("annotation", "evaluation")
+MigrationKey = tuple[str, str]  # an app, and a migration's name
+_LOCK_NUMBER = 0x44695351  # "DiSQ": any number does, if all our processes use it
+
+
+def applied_migrations() -> list[MigrationKey]:
+    return sorted(key for key in MigrationLoader(connection).applied_migrations if key[0] in APPS)
+
+
+def known_migrations(applied: Iterable[MigrationKey], holder: str) -> list[MigrationKey]:
+    """Those that have not been squashed into another. Refuses data from a newer DiSQ."""
+    loader = MigrationLoader(None)
+    squashed = {key for migration in loader.replacements.values() for key in migration.replaces}
+    wanted = set(applied)
+    if unknown := wanted - set(loader.disk_migrations) - squashed:
+        raise DisqError(
+            f"{holder} was written by a newer DiSQ (it has the migration "
+            f"{'.'.join(max(unknown))}). Nothing was changed. Upgrade DiSQ to use it."
+        )
+    return sorted(wanted & set(loader.graph.nodes))
+
+
+def models_at(migrations: list[MigrationKey]) -> list[type[Model]]:
+    """Our models as they were after these migrations, with the tables of many-to-many fields."""
+    registry = MigrationLoader(None).project_state(migrations).apps  # type: ignore[arg-type]
+    models = registry.get_models(include_auto_created=True)
+    return [model for model in models if model._meta.app_label in APPS]
+
+
+def upgrade() -> Path | None:
+    """Applies any new migrations. Gives the copy that it first made of an SQLite database."""
+    if not _behind():
+        return None
+    with changing_schema():
+        if not _behind():  # another process was first
+            return None
+        copy = _copy_sqlite() if connection.vendor == "sqlite" and applied_migrations() else None
+        call_command("migrate", verbosity=0)
+    return copy
+
+
+@contextmanager
+def changing_schema() -> Iterator[None]:
+    """Processes that start together, perhaps on several hosts, take turns."""
+    if connection.vendor == "sqlite":
+        with FileLock(settings.DISQ_HOME / "migrate.lock"):
+            yield
+        return
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_advisory_lock(%s)", [_LOCK_NUMBER])
+    try:
+        yield
+    finally:
+        connection.close()  # which frees the lock, whatever state the session is in
+
+
+def _behind() -> bool:
+    loader = MigrationLoader(connection)
+    ours = [key for key in loader.applied_migrations if key[0] in APPS]
+    known_migrations(ours, f"The database {connection.settings_dict['NAME']}")
+    return bool(set(loader.graph.nodes) - set(loader.applied_migrations))
+
+
+def _copy_sqlite() -> Path:
+    path = settings.DISQ_HOME / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
+    draft = path.with_suffix(".part")
+    try:
+        with closing(sqlite3.connect(draft)) as copy:
+            connection.connection.backup(copy)
+        draft.replace(path)
+    except (OSError, sqlite3.Error) as error:
+        draft.unlink(missing_ok=True)
+        raise DisqError(
+            f"Cannot copy the database to {path} before its upgrade ({error}). "
+            "Nothing was changed. Make room there, and try again."
+        ) from error
+    return path

@@ -1,0 +1,62 @@
+"""Reads the variables that can be wrong. No message repeats an address: it may hold a password."""
+
+import re
+from pathlib import Path
+from typing import Any
+from urllib.parse import SplitResult, urlsplit
+
+import dj_database_url
+
+from disq.errors import DisqError
+
+
+def database(url: str, home: Path) -> dict[str, Any]:
+    if not url:
+        config: dict[str, Any] = {"ENGINE": "django.db.backends.sqlite3"}
+        config["NAME"] = home / "disq.sqlite3"
+    else:
+        try:
+            config = dict(dj_database_url.parse(url, conn_max_age=600, conn_health_checks=True))
+        except ValueError:
+            config = {"ENGINE": ""}
+    if config["ENGINE"].endswith("sqlite3"):
+        options = {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        }
+        return config | {"CONN_MAX_AGE": None, "OPTIONS": options}
+    if config["ENGINE"].endswith("postgresql") and config["NAME"]:
+        # Without keepalives, a server that lost power would be waited for during hours.
+        options = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 10}
+        return config | {"OPTIONS": options | config.get("OPTIONS", {})}
+    raise DisqError(
+        "DATABASE_URL is not an address like postgresql://USER:PASSWORD@HOST:5432/NAME. "
+        "Percent-encode any punctuation in the password, or unset it to use SQLite."
+    )
+
+
+def broker(url: str) -> str:
+    """Without a server each worker has a broker of its own, and finds work in the database."""
+    if url and not re.match(r"(rediss?|redis\+socket)://", url):
+        raise DisqError(
+            "CELERY_BROKER_URL is not an address like redis://:PASSWORD@HOST:6379/0. "
+            "Correct it, or unset it to work without Redis."
+        )
+    return url or "memory://"
+
+
+def public_url(url: str) -> SplitResult:
+    """Its path is empty or like /disq. All its parts are empty if there is none."""
+    if url and not re.fullmatch(r"https?://([\w.-]+|\[[\da-f:]+\])(:\d{1,5})?(/[\w.~-]+)*/?", url):
+        raise DisqError(
+            "DISQ_URL is not an address like https://lab.example.org/disq/. "
+            "Set it to what people type to reach DiSQ."
+        )
+    return urlsplit(url.rstrip("/"))
+
+
+def lease_seconds(text: str) -> float:
+    if not re.fullmatch(r"\d{1,5}(\.\d+)?", text) or float(text) < 1:
+        raise DisqError(f"DISQ_LEASE_SECONDS is {text!r}. Give a number of at least 1, such as 30.")
+    return float(text)
