@@ -6,12 +6,13 @@ from annotation.models.jobs import Chunk, Job, Queue, Worker
 from annotation.models.labels import Adjudication, Assignment, Label
 from annotation.models.people import AuditEntry, Role, User
 from annotation.models.studies import Invite, Item, Member, Study
+from annotation.models.uploads import Upload, UploadPart
 from annotation.models.verdicts import Extraction, Judge, Verdict
 
 __all__ = [
     "Adjudication",
-    "Assignment",
     "ApiToken",
+    "Assignment",
     "AuditEntry",
     "Bank",
     "BankDiscourse",
@@ -32,6 +33,8 @@ __all__ = [
     "Role",
     "SignInAttempt",
     "Study",
+    "Upload",
+    "UploadPart",
     "User",
     "Verdict",
     "Worker",

@@ -1,0 +1,64 @@
+"""What an upload would give, in a form that can be stored and shown."""
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from disq.exhibits import Exhibit, charts
+from disq.readers import CorpusContent
+
+_FIRST_DISCOURSES = 5
+_FIRST_SKIPPED = 100
+_FORMAT_NAMES = {
+    "authors": "The DiSQ authors' bank",
+    "pdtb3": "PDTB-3 pipe files",
+    "disrpt": "DISRPT",
+    "jsonl": "JSON Lines",
+}
+
+
+def preview_of(content: CorpusContent) -> dict[str, Any]:
+    """Counts are lists of pairs, since PostgreSQL does not keep the order of keys."""
+    first = content.discourses[:_FIRST_DISCOURSES]
+    return {
+        "problem": content.problem,
+        "format": format_name(content.format),
+        "encoding": content.encoding,
+        "warnings": content.warnings,
+        "licence": content.licence,
+        "credit": content.credit,
+        "checksum": content.checksum(),
+        "rows": content.imported_rows + len(content.skipped),
+        "discourses": len(content.discourses),
+        "pairs": content.pair_count,
+        "senses": Counter(discourse.sense for discourse in content.discourses).most_common(),
+        "first": [
+            {
+                "id": d.id,
+                "arg1": d.arg1,
+                "connective": d.connective,
+                "arg2": d.arg2,
+                "sense": d.sense,
+            }
+            for d in first
+        ],
+        "skipped": len(content.skipped),
+        "reasons": list(content.skipped_counts.items()),
+        "first_skipped": [asdict(row) for row in content.skipped[:_FIRST_SKIPPED]],
+        "sample": asdict(content.sample) if content.sample else None,
+    }
+
+
+def format_name(format: str) -> str:
+    return _FORMAT_NAMES.get(format, format.upper())
+
+
+def senses_exhibit(counts: dict[str, int]) -> Exhibit:
+    total = sum(counts.values())
+    return Exhibit(
+        slug="senses",
+        title="Discourses by sense",
+        columns=("Sense", "Discourses", "Share"),
+        rows=[(sense, count, count / total) for sense, count in counts.items()],
+        draw=charts.bars(counts, "Discourses"),
+    )

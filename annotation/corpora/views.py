@@ -1,0 +1,68 @@
+from django.contrib import messages
+from django.http import Http404
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+
+from annotation.corpora import selectors
+from annotation.corpora.access import corpora_for
+from annotation.corpora.forms import LicenceForm, SearchForm
+from annotation.corpora.previews import format_name, senses_exhibit
+from annotation.corpora.services import describe_corpus
+from annotation.corpora.uploads import uploads_for
+from annotation.pages import Request, admins, download, page_of, render_with_exhibits, researchers
+
+
+@researchers
+def corpus_list(request: Request) -> HttpResponseBase:
+    context = {
+        "corpora": page_of(request, selectors.corpora_with_counts(request.user), size=50),
+        "uploads": uploads_for(request.user).filter(imported=False).defer("preview").order_by("pk"),
+    }
+    return render(request, "corpora/list.html", context)
+
+
+@researchers
+def corpus_page(request: Request, pk: int) -> HttpResponseBase:
+    corpus = get_object_or_404(selectors.corpora_with_counts(request.user), pk=pk)
+    senses, judge = selectors.sense_counts(corpus), selectors.latest_judge(corpus)
+    search = SearchForm(request.GET, senses)
+    found = corpus.discourses.none()
+    if search.is_valid():
+        text, sense = search.cleaned_data["q"], search.cleaned_data["sense"]
+        found = selectors.search_discourses(corpus, text, sense)
+    context = {
+        "corpus": corpus,
+        "format": format_name(corpus.format),
+        "sense_count": len(senses),
+        "skipped": sum(corpus.skipped.values()),
+        "judge": judge,
+        "search": search,
+        "discourses": page_of(request, selectors.with_pairs(found, judge), size=20),
+    }
+    return render_with_exhibits(request, "corpora/corpus.html", context, [senses_exhibit(senses)])
+
+
+@researchers
+def corpus_export(request: Request, pk: int, format: str) -> HttpResponseBase:
+    corpus = get_object_or_404(corpora_for(request.user), pk=pk)
+    if format not in selectors.EXPORT_FORMATS:
+        raise Http404
+    return download(selectors.corpus_lines(corpus, format), corpus.name, format)
+
+
+@admins
+def corpus_licence(request: Request, pk: int) -> HttpResponseBase:
+    corpus = get_object_or_404(corpora_for(request.user), pk=pk)
+    initial = {"licence": corpus.licence, "credit": corpus.credit}
+    form = LicenceForm(request.POST or None, initial=initial)
+    if form.is_valid():
+        describe_corpus(request.user, corpus, **form.cleaned_data)
+        messages.success(request, "Saved the licence and credit.")
+        return redirect(corpus)
+    context = {
+        "form": form,
+        "title": f"Licence and credit of {corpus.name}",
+        "lead": "Banks that are frozen already keep what they had.",
+        "submit": "Save",
+    }
+    return render(request, "form_page.html", context)
