@@ -10,6 +10,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from annotation.accounts.services import audit
+from annotation.banks.services import freeze_bank
 from annotation.models import Bank, Corpus, Discourse, Event, Judge, Pair, User, Verdict
 from disq import records
 from disq.errors import DisqError
@@ -168,9 +169,7 @@ def _event(discourse: Discourse, side: int, event: records.Event) -> Event:
 def _freeze_first_bank(user: User | None, corpus: Corpus) -> None:
     judge = corpus.judges.filter(mode=Judge.Mode.IMPORTED).first()
     salient = judge and judge.verdicts.filter(value=Verdict.Value.YES).exists()
-    if salient and not corpus.banks.filter(ready=True).exists():
-        from annotation.banks.services import freeze_bank
-
+    if salient and not corpus.banks.exists():
         freeze_bank(user, corpus, judge=judge)
 
 

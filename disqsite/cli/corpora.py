@@ -204,7 +204,7 @@ def _store(name: str, content: "CorpusContent", as_json: bool) -> None:
         f"{content.pair_count:,} pairs, from {content.imported_rows:,} rows. "
         f"Rows skipped: {len(content.skipped):,}."
     )
-    if bank := corpus.banks.filter(ready=True).order_by("pk").first():
+    if bank := corpus.banks.order_by("pk").first():
         print(f"Its salient pairs are bank {bank}.")
 
 
