@@ -83,9 +83,13 @@ def _verb(sentence: Sentence, frame: Frame, predicates: set[int]) -> Verb:
         elif upos != "ADV" and (sentence.xpos[place] not in FINITE or xpos == "EX"):
             helpers.add(left)
     helpers |= {left - 1 for left in helpers if left and sentence.words[left] == "n't"}
+    roles = frame.roles
+    if there := [left for left in helpers if sentence.xpos[left] == "EX"]:
+        roles = tuple(role for role in roles if not (role in before and role.end <= there[0]))
+        before = []  # "there is" has no other subject
     return Verb(
         place,
-        frame.roles,
+        roles,
         frozenset(helpers),
         before[-1] if before else None,
         _is_finite(sentence, place, helpers),
@@ -103,8 +107,11 @@ def _share(sentence: Sentence, verb: Verb, earlier: Sequence[Verb]) -> Verb:
         left -= 1
     if left < 0 or not (sentence.upos[left] == "CCONJ" or sentence.words[left] == ","):
         return verb
+    if any(sentence.xpos[place] == "EX" for place in verb.helpers):
+        return verb
     for first in reversed(earlier):
-        same_form = sentence.xpos[first.place] == sentence.xpos[verb.place]
+        forms = {sentence.xpos[first.place], sentence.xpos[verb.place]}
+        same_form = len(forms) == 1 or forms == {"VB", "VBP"}  # which are spelt alike
         if verb.subject not in (None, first.subject) and not _same_words(verb, first):
             continue
         if verb.subject is None and first.subject and first.finite and (same_form or verb.finite):

@@ -1,0 +1,29 @@
+import re
+from importlib.resources import files
+
+from playwright.sync_api import expect
+
+from tests.tagger import real_labeller
+from tests.tiny_models import write_tiny_model
+
+
+def test_the_demo_corpus_goes_through_both_stages(disq, sign_in, tmp_path):
+    real_labeller()
+    imported = disq.json("import", files("disq") / "demo/corpus.jsonl", "--name", "demo")
+    model = write_tiny_model(tmp_path / "tiny")
+    disq.serve()
+    page = sign_in("admin")
+    page.goto("/corpora/1/build/")
+    page.get_by_label("Judge", exact=True).fill(str(model))
+    page.get_by_label("Also find events").check()
+    page.get_by_role("button", name="Build the bank").click()
+
+    expect(page.get_by_role("link", name="demo@2")).to_be_visible(timeout=400_000)
+    pairs = int(page.locator(".stats dd").last.inner_text())
+    assert pairs > imported["pairs"]
+    expect(page.get_by_text(f"Done: {pairs} of {pairs} pairs")).to_be_visible()
+
+    page.get_by_role("link", name="Judges", exact=True).click()
+    expect(page.locator("#agreement")).to_contain_text("tiny-direct")
+    page.get_by_role("link", name="Read its verdicts").last.click()
+    expect(page.get_by_text(re.compile(r"P\(Yes\) [01]\.\d\d")).first).to_be_visible()
