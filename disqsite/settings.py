@@ -87,6 +87,7 @@ TEMPLATES = [
             ],
             "builtins": [
                 "annotation.templatetags.pages",
+                "evaluation.templatetags.steps",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],

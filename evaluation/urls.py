@@ -1,4 +1,21 @@
 from django.urls import path
-from django.views.generic import TemplateView
 
-urlpatterns = [path("", TemplateView.as_view(template_name="base.html"), name="home")]
+from evaluation import home
+from evaluation.endpoints import views as endpoints
+from evaluation.results import views as results
+from evaluation.runs import views as runs
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("runs/", runs.run_list, name="runs"),
+    path("runs/new/", runs.launch_runs, name="launch"),
+    path("runs/experiments/<int:pk>/", runs.experiment, name="experiment"),
+    path("runs/<int:pk>/", runs.run_page, name="run"),
+    path("runs/<int:pk>/questions/", runs.run_questions, name="run-questions"),
+    path("runs/<int:pk>/answers.<slug:file_format>", runs.run_answers, name="run-answers"),
+    path("runs/<int:pk>/compare/", results.compare, name="run-compare"),
+    path("leaderboards/", results.leaderboard_list, name="leaderboards"),
+    path("leaderboards/<slug:key>/", results.leaderboard, name="leaderboard"),
+    path("endpoints/", endpoints.endpoint_list, name="endpoints"),
+    path("endpoints/<int:pk>/remove/", endpoints.endpoint_remove, name="endpoint-remove"),
+]

@@ -6,7 +6,7 @@ from annotation.models.people import Made
 
 
 class Bank(Made):
-    """Never changed once it is ready. It keeps its own text, so no later edit can move a score."""
+    """Never changed. It keeps its own text, so no later edit can move a score."""
 
     class Policy(models.TextChoices):
         JUDGE = "judge", "The judge's Yes pairs"
@@ -26,7 +26,6 @@ class Bank(Made):
     discourse_count = models.PositiveIntegerField()
     pair_count = models.PositiveIntegerField()
     summary = models.JSONField(default=dict)  # pairs by sense, and by the basis of their place here
-    ready = models.BooleanField(default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint("name", "version", name="one_bank_a_version")]

@@ -28,6 +28,7 @@ _LATEX = {character: "\\" + character for character in "&%$#_{}"} | {
     "”": "''",
     "…": r"\dots{}",
     "†": r"\dag{}",
+    "‡": r"\ddag{}",
     "±": r"$\pm$",
     "×": r"$\times$",
 }
@@ -79,7 +80,7 @@ def to_latex(exhibit: Exhibit) -> str:
 
 
 def latex_text(text: str) -> str:
-    """Text that pdfLaTeX prints and never runs. A character that it lacks becomes its code point."""
+    """Text that pdfLaTeX prints and never runs. A character it lacks becomes its code point."""
 
     def escape(character: str) -> str:
         if character in _LATEX:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from disq.errors import DisqError
-from disqsite.cli import corpora, judging, people, serving
+from disqsite.cli import banks, corpora, endpoints, judging, people, runs, serving, upkeep
 
 app = typer.Typer(
     name="disq",
@@ -28,7 +28,17 @@ app.command()(judging.events)
 app.command()(judging.srl)
 app.command()(judging.extract)
 app.command()(judging.judge)
+app.command()(upkeep.backup)
+app.command()(upkeep.restore)
+app.command()(upkeep.doctor)
+app.command()(banks.freeze)
+app.command()(banks.questions)
+app.command()(runs.evaluate)
+app.command()(runs.score)
+export.command("bank")(banks.export_bank)
+export.command("answers")(runs.export_answers)
 app.add_typer(export, name="export")
+app.add_typer(endpoints.app, name="endpoint")
 app.add_typer(people.app, name="user")
 
 

@@ -41,7 +41,9 @@ def print_exhibit(exhibit: "Exhibit") -> None:
         table.add_row(*map(cell_text, row))
     # A figure cut to fit a narrow terminal would be a wrong figure.
     console = Console(markup=False, emoji=False, highlight=False, width=240)
-    console.print(table)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
     if exhibit.note:
         print(exhibit.note + "\n")
 

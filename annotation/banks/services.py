@@ -1,0 +1,104 @@
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Max
+
+import disq.bank
+from annotation.accounts.services import audit
+from annotation.banks.policies import decided_discourses
+from annotation.models import Bank, BankDiscourse, Corpus, Judge, Pair, User
+from disq.bank_files import read_bank
+from disq.errors import DisqError
+from disq.hashing import data_hash
+from disq.protocol import load_protocol
+from disq.senses import SENSES
+
+
+def freeze_bank(
+    user: User | None,
+    corpus: Corpus,
+    *,
+    judge: Judge | None = None,
+    policy: str = Bank.Policy.JUDGE,
+    keep_unaccepted: bool = True,
+) -> Bank:
+    """The corpus's next bank version, or its latest if nothing has changed since that one."""
+    if policy not in Bank.Policy.values:
+        choices = ", ".join(Bank.Policy.values)
+        raise DisqError(f"There is no policy {policy!r}. Choose from {choices}.")
+    judge = judge or corpus.judges.order_by("pk").last()
+    if policy != Bank.Policy.CONFIRMED:
+        _require_verdicts(corpus, judge)
+    keep_unaccepted = keep_unaccepted and judge is not None and judge.mode != Judge.Mode.IMPORTED
+    discourses = decided_discourses(corpus, judge, policy, keep_unaccepted)
+    if not any(discourse.pairs for discourse in discourses):
+        confirmed = policy == Bank.Policy.CONFIRMED
+        remedy = "Have people label some in a study" if confirmed else "Try another judge"
+        raise DisqError(f"The policy {policy!r} takes no pair of {corpus}. {remedy}, then freeze.")
+    return _store(
+        user,
+        disq.bank.make_bank(corpus.name, discourses, corpus.licence, corpus.credit),
+        corpus=corpus,
+        policy=policy,
+        judge_name=judge.name if judge else "",
+        judge_model=judge.model_name if judge else "",
+    )
+
+
+def store_bank_file(path: Path) -> Bank:
+    """Keeps a copy, so that a run of the file outlives the file. No corpus's name has a slash."""
+    bank = read_bank(path)
+    name = f"file/{bank.name.replace('@', '-')}"
+    copy = disq.bank.Bank(name, bank.discourses, bank.licence, bank.credit)
+    return _store(None, copy, corpus=None, policy=Bank.Policy.JUDGE, judge_name=bank.name)
+
+
+def _require_verdicts(corpus: Corpus, judge: Judge | None) -> None:
+    if judge is None:
+        raise DisqError(f"{corpus} has no verdicts yet. Extract its events and judge them first.")
+    if judge.mode == Judge.Mode.IMPORTED:
+        return
+    asked = list(filter(load_protocol().rule, SENSES))
+    pairs = Pair.objects.filter(discourse__corpus=corpus, discourse__sense__in=asked)
+    if missing := pairs.exclude(verdicts__judge=judge).count():
+        raise DisqError(
+            f"{judge} has not judged {missing:,} pairs of {corpus}. Let it finish, then freeze."
+        )
+
+
+def _store(user: User | None, bank: disq.bank.Bank, **facts: Any) -> Bank:
+    rows = [
+        BankDiscourse(position=position, number=discourse.number, data=asdict(discourse))
+        for position, discourse in enumerate(bank.discourses)
+    ]
+    pairs = [(discourse, pair) for discourse in bank.discourses for pair in discourse.pairs]
+    summary = {
+        "senses": Counter(discourse.sense for discourse, _ in pairs),
+        "bases": Counter(pair.provenance.get("basis", "listed in the file") for _, pair in pairs),
+        "true_counterfactuals": sum(len(pair.true_forms) for _, pair in pairs),
+        "provenance_hash": data_hash([pair.provenance for _, pair in pairs]),
+    }
+    facts |= {"hash": bank.hash, "summary": summary, "licence": bank.licence, "credit": bank.credit}
+    with transaction.atomic():
+        # Two people who freeze at once take turns.
+        Corpus.objects.filter(name=bank.name).update(ready=F("ready"))
+        versions = Bank.objects.filter(name=bank.name)
+        latest = versions.aggregate(latest=Max("version"))["latest"] or 0
+        if unchanged := versions.filter(version=latest, **facts).first():
+            return unchanged
+        stored = Bank.objects.create(
+            created_by=user,
+            name=bank.name,
+            version=latest + 1,
+            discourse_count=len(rows),
+            pair_count=len(pairs),
+            **facts,
+        )
+        for row in rows:
+            row.bank = stored
+        BankDiscourse.objects.bulk_create(rows, batch_size=500)
+        audit(user, f"Froze the bank {stored} under the policy {stored.policy}")
+    return stored

@@ -1,0 +1,98 @@
+"""The public Python API: a bank and a model in, scores out. It needs no database and no server."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.progress import track
+
+from disq import backends
+from disq.bank import Bank
+from disq.bank_files import read_bank
+from disq.cautions import check_questions, model_warnings
+from disq.errors import DisqError
+from disq.exhibits import cell_text
+from disq.exhibits.of_runs import summary_table
+from disq.interrogation import interrogate
+from disq.protocol import load_protocol
+from disq.questions import Variant, questions
+from disq.report import make_report
+from disq.scoring import PARTS, couples_of
+from disq.selection import Selection
+
+_DISCOURSES_AT_ONCE = 10
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """`report` has the shape of `disq score --json`; `answers` that of `disq export answers`."""
+
+    report: dict[str, Any]
+    answers: list[dict[str, Any]]
+
+    def table(self) -> list[dict[str, Any]]:
+        """A row for the whole bank and for each relation, ready for pandas.DataFrame."""
+        rows = []
+        for name, entry in ({"Overall": self.report["overall"]} | self.report["relations"]).items():
+            low, high = entry["ci"] or (None, None)
+            row = {"relation": name, "discourses": entry["discourses"]}
+            rows.append(row | {part: entry[part] for part in PARTS} | {"low": low, "high": high})
+        return rows
+
+    def __repr__(self) -> str:
+        table = summary_table("", self.report)
+        cells = [list(table.columns), *([cell_text(cell) for cell in row] for row in table.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        warnings = [f"Warning: {warning}" for warning in self.report["warnings"]]
+        return "\n".join([*lines, table.note, *warnings])
+
+
+def load_bank(path: str | Path) -> Bank:
+    """Reads the authors' JSON, an exported bank, or a table with two events in each row."""
+    return read_bank(path)
+
+
+def evaluate(
+    model: Any,
+    bank: Bank,
+    *,
+    tokenizer: Any = None,
+    protocol: str = "standard",
+    template: str = "v1",
+    paraphrase: str = "plain",
+    feature: str = "none",
+    wording: str | Path | None = None,
+    limit: int | None = None,
+    dtype: str = "auto",
+    chat: bool = True,
+) -> Evaluation:
+    """`model` is a hub name, a folder, or a transformers model given with its `tokenizer`."""
+    rules, variant = load_protocol(protocol, wording), Variant(template, paraphrase, feature)
+    discourses = Selection(limit).of(bank.discourses, rules)
+    warnings = check_questions(bank.name, discourses, rules, variant)
+    backend, reading = _backend(model, tokenizer, dtype), backends.Reading(rules.reading_rule, chat)
+    answered = []
+    starts = range(0, len(discourses), _DISCOURSES_AT_ONCE)
+    for start in track(starts, "Asking", console=Console(stderr=True), transient=True):
+        asked = list(questions(discourses[start : start + _DISCOURSES_AT_ONCE], rules, variant))
+        answers = {a.question.id: a.answer for a in interrogate(backend, reading, {0: asked})}
+        answered += [(question, answers[question.id]) for question in asked]
+    return Evaluation(
+        make_report(couples_of(answered), rules, warnings + model_warnings(backend.info)),
+        [
+            {"id": q.id, "answer": a.value, "p_true": a.p_true, "p_false": a.p_false}
+            for q, a in answered
+        ],
+    )
+
+
+def _backend(model: Any, tokenizer: Any, dtype: str) -> backends.Backend:
+    if isinstance(model, str | Path):
+        if tokenizer is not None:
+            raise DisqError("A model given by name brings its own tokenizer. Leave that out.")
+        return backends.load(backends.ModelSpec(str(model), dtype))
+    if tokenizer is None or dtype != "auto":
+        raise DisqError("A model in memory needs `tokenizer=`, and keeps its own dtype.")
+    return backends.wrap(model, tokenizer)

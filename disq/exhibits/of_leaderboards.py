@@ -1,0 +1,222 @@
+"""The exhibits that set several models side by side, on the same questions."""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from importlib.resources import files
+from itertools import combinations
+from typing import Any
+
+from disq.exhibits import Cell, Exhibit, charts
+from disq.exhibits.of_runs import FEW, INTERVALS, PART_NAMES, marked
+from disq.ranking import LEAST_MODELS, Standing, differences, rank_correlation
+from disq.report import LEVEL_KEYS, figure
+from disq.resampling import Estimate
+from disq.scoring import BALANCED_CEILING, CHANCE, PARTS
+from disq.senses import Level
+
+PUBLISHED_BANKS = ("TED", "PDTB")
+_PUBLISHED = "published, not measured here"
+
+
+def ranking(standings: Sequence[Standing], subject: str, published: str = "") -> Exhibit:
+    """`published` adds the paper's Table 5 for that bank, unranked."""
+    blind = standings[0].best.report["text_blind"]
+    theirs = sorted(_published(published).items(), key=lambda entry: -entry[1]["Overall"])
+    rows: list[list[Cell]] = [
+        [
+            1 + sum(other.disq.value > standing.disq.value for other in standings),
+            standing.model + " ‡" * bool(standing.best.report["warnings"]),
+            standing.disq,
+            standing.balanced,
+            f"{standing.best.variant.layout} of {len(standing.by_layout)}",
+            sum(standing.by_layout) / len(standing.by_layout),
+            min(standing.by_layout),
+            max(standing.by_layout),
+        ]
+        for standing in standings
+    ]
+    rows += [[None, f"{name} ({_PUBLISHED})", row["Overall"], *[None] * 5] for name, row in theirs]
+    series: dict[str, list[Estimate | None]] = {
+        "DiSQ": [standing.disq for standing in standings],
+        "Balanced DiSQ": [standing.balanced for standing in standings],
+    }
+    if theirs:
+        series[_PUBLISHED.capitalize()] = [None] * len(standings)
+        series[_PUBLISHED.capitalize()] += [Estimate(row["Overall"]) for _, row in theirs]
+    lines = {"Chance": CHANCE} | ({} if blind is None else {"Text-blind DiSQ": blind})
+    note = (
+        f"{subject}. DiSQ is that of each model's best layout, chosen anew in every resample. "
+        f"{INTERVALS} Chance is {CHANCE}. A rule that never reads the text gets up to "
+        f"{blind or 0:.3f} on DiSQ and {BALANCED_CEILING} on balanced DiSQ."
+    )
+    if any(standing.best.report["warnings"] for standing in standings):
+        note += " ‡ The run has warnings."
+    labels = [standing.model for standing in standings] + [name for name, _ in theirs]
+    return Exhibit(
+        "ranking",
+        "Leaderboard",
+        ["Rank", "Model", "DiSQ", "Balanced DiSQ", "Best layout", "Mean", "Lowest", "Highest"],
+        rows,
+        note + _published_note(published),
+        charts.intervals(labels, series, "Score", lines),
+    )
+
+
+def area_under_curve(standings: Sequence[Standing]) -> Exhibit:
+    areas = [figure(standing.best.report, "auc") for standing in standings]
+    return Exhibit(
+        "auc",
+        "Can it tell targeted from counterfactual?",
+        ["Model", "Area under the ROC curve", "DiSQ"],
+        [[s.model, area, s.disq] for s, area in zip(standings, areas, strict=True)],
+        "Taken within each form and averaged, in the best layout. A model that only leans to one "
+        "answer has a low DiSQ and an area above 0.5; one that cannot tell them apart has 0.5. "
+        f"It needs probabilities and a form that is asked both ways. {INTERVALS}",
+        charts.intervals(
+            [s.model for s in standings],
+            {"Area": areas},
+            "Area under the ROC curve",
+            {"Chance": 0.5},
+        ),
+    )
+
+
+def models_by_relation(standings: Sequence[Standing], level: Level, published: str = "") -> Exhibit:
+    groups = dict(sorted(standings[0].best.report[LEVEL_KEYS[level]].items()))
+    columns = ["Overall", *(marked(name, entry) for name, entry in groups.items())]
+    values = {
+        s.model: [
+            s.disq.value,
+            *(s.best.report[LEVEL_KEYS[level]][name]["disq"] for name in groups),
+        ]
+        for s in standings
+    }
+    published = published if level == "relation" else ""
+    for name, row in _published(published).items():
+        values[f"{name} (published)"] = [row.get(group) for group in ("Overall", *groups)]
+    return Exhibit(
+        "heat_map",
+        f"DiSQ by model and {level}",
+        ["Model", *columns],
+        [[model, *row] for model, row in values.items()],
+        f"In the best layout; each run has the intervals. {FEW}{_published_note(published)}",
+        charts.heat_map(list(values), columns, list(values.values())),
+    )
+
+
+def parts_by_bank(by_bank: Mapping[str, Sequence[Standing]]) -> Exhibit:
+    """A radar for each model of the first bank, with a shape for each bank that it was asked."""
+    panels: dict[str, dict[str, list[float]]] = {s.model: {} for s in next(iter(by_bank.values()))}
+    rows: list[list[Cell]] = []
+    for bank, standings in by_bank.items():
+        for standing in standings:
+            overall = standing.best.report["overall"]
+            if standing.model in panels:
+                panels[standing.model][bank] = [overall[part] or 0 for part in PARTS[1:]]
+                rows.append([standing.model, bank, *(figure(overall, part) for part in PARTS[1:])])
+    return Exhibit(
+        "radars",
+        "The three parts of each model's score",
+        ["Model", "Bank", *PART_NAMES[1:]],
+        sorted(rows, key=lambda row: list(panels).index(str(row[0]))),
+        f"In each model's best layout. {INTERVALS}",
+        charts.radars(PART_NAMES[1:], panels),
+    )
+
+
+def feature_effects(plain: Sequence[Standing], featured: Sequence[Standing]) -> list[Exhibit]:
+    """Each feature against no feature, in the best layout without it that was also run with it."""
+    changes: list[list[Any]] = []
+    levels: list[list[Cell]] = []
+    classes = sorted(plain[0].best.report["classes"]) if plain else []
+    for base in plain:
+        for other in (standing for standing in featured if standing.model == base.model):
+            with_feature = {result.variant.layout: result for result in other.results}
+            shared = [result for result in base.results if result.variant.layout in with_feature]
+            if not shared:
+                continue
+            before = max(shared, key=lambda result: result.disq)
+            after = with_feature[before.variant.layout]
+            names = [base.model, after.variant.feature, after.variant.layout]
+            changes.append([*names, *differences(after.resampled, before.resampled)[:4]])
+            for result in (before, after):
+                overall, by_class = result.report["overall"], result.report["classes"]
+                row = [base.model, result.variant.feature, result.variant.layout]
+                row += [overall[part] for part in PARTS] + [
+                    by_class[name]["disq"] for name in classes
+                ]
+                levels += [] if row in levels else [row]
+    if not changes:
+        return []
+    series = {name: [row[3 + place] for row in changes] for place, name in enumerate(PART_NAMES)}
+    labels = [f"{row[0]}, {row[1]}" for row in changes]
+    heading = ["Model", "Feature", "Layout"]
+    effects = Exhibit(
+        "effects",
+        "What each feature changes",
+        [*heading, *PART_NAMES],
+        changes,
+        f"With the feature minus without it, paired on the same questions and layout. {INTERVALS}",
+        charts.intervals(labels, series, "Difference", {"No effect": 0}, None),
+    )
+    shares: list[Any] = [row[3:] for row in levels]
+    scores = Exhibit(
+        "feature_scores",
+        "Scores with and without each feature",
+        [*heading, *PART_NAMES, *classes],
+        levels,
+        "The last columns are DiSQ within each class.",
+        charts.heat_map([f"{row[0]}, {row[1]}" for row in levels], [*PART_NAMES, *classes], shares),
+    )
+    return [effects, scores]
+
+
+def stability(conditions: Mapping[str, Sequence[Standing]], across: str) -> Exhibit | None:
+    """Whether the models keep their order across "banks" (tau) or "paraphrase sets" (rho)."""
+    method, name = (
+        ("kendall", "Kendall's tau") if across == "banks" else ("spearman", "Spearman's rho")
+    )
+    found = {
+        label: {s.model: s for s in standings}
+        for label, standings in conditions.items()
+        if standings
+    }
+    rows: list[list[Cell]] = []
+    for first, second in combinations(found, 2):
+        if models := [model for model in found[first] if model in found[second]]:
+            sides = (
+                [found[side][model].disq.value for model in models] for side in (first, second)
+            )
+            rows.append([first, second, len(models), rank_correlation(*sides, method=method)])
+    if not rows:
+        return None
+    models = list(dict.fromkeys(model for standings in found.values() for model in standings))
+    series = {
+        label: [standings[model].disq if model in standings else None for model in models]
+        for label, standings in found.items()
+    }
+    return Exhibit(
+        method,
+        f"Rank stability across {across}",
+        ["Between", "And", "Models", name],
+        rows,
+        f"Of the models' DiSQ in their best layouts. It needs {LEAST_MODELS} models that are not "
+        "all tied, and with so few it moves in large steps.",
+        charts.intervals(models, series, "DiSQ", {"Chance": CHANCE}),
+    )
+
+
+def _published(bank: str) -> dict[str, dict[str, float]]:
+    table = tomllib.loads((files("disq.exhibits") / "published.toml").read_text("utf-8"))
+    rows = table["banks"].get(bank, {})
+    return {model: dict(zip(table["columns"], row, strict=True)) for model, row in rows.items()}
+
+
+def _published_note(bank: str) -> str:
+    if bank not in PUBLISHED_BANKS:
+        return ""
+    return (
+        f" Published rows are from Table 5 of Miao et al. (2024) and were not measured here. They "
+        f"compare only with runs of the authors' whole {bank} bank, under the paper protocol and "
+        "their wording."
+    )

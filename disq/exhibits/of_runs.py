@@ -1,0 +1,149 @@
+"""The exhibits of one run, and of two runs compared."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from disq.exhibits import Cell, Exhibit, cell_text, charts
+from disq.protocol import Protocol
+from disq.ranking import differences
+from disq.report import FEW_DISCOURSES, LEVEL_KEYS, Report, by_level, figure
+from disq.scoring import BALANCED_CEILING, CHANCE, PARTS, Couple, balanced_scores, scores
+from disq.senses import Level
+
+PART_NAMES = ("DiSQ", "Targeted", "Counterfactual", "Consistency")
+INTERVALS = "Brackets hold 95% intervals, from resampling argument pairs."
+FEW = f"† Fewer than {FEW_DISCOURSES} discourses: the score and its interval are unreliable."
+
+
+def marked(name: str, entry: dict[str, Any]) -> str:
+    return f"{name} †" if entry["few_discourses"] else name
+
+
+def summary_table(title: str, report: Report) -> Exhibit:
+    """For a terminal: the overall scores above those of each relation."""
+    entries = {"Overall": report["overall"]} | dict(sorted(report["relations"].items()))
+    rows = [[marked(name, entry), *_parts(entry)] for name, entry in entries.items()]
+    rows.insert(1, ["Balanced", *_parts(report["balanced"])])
+    note = f"{_baselines(report)} {INTERVALS}" + f"\n{FEW}" * _any_few(entries)
+    return Exhibit("summary", title, ["", *PART_NAMES], rows, note)
+
+
+def overview(report: Report) -> Exhibit:
+    entries = {"Pooled": report["overall"], "Balanced": report["balanced"]}
+    shapes = {
+        name: [entry[part] for part in PARTS[1:]]
+        for name, entry in entries.items()
+        if entry["disq"] is not None
+    }
+    forms = report["balanced"]["forms"]
+    covered = (
+        f"Balanced DiSQ averages over the forms asked both ways: {', '.join(forms)}. "
+        f"No text-blind rule gets more than {BALANCED_CEILING} on it."
+        if forms
+        else "No form is asked both ways, so there is no balanced DiSQ."
+    )
+    return Exhibit(
+        "overview",
+        "The three parts",
+        ["Score", *entries],
+        [
+            [name, *(figure(e, part) for e in entries.values())]
+            for name, part in zip(PART_NAMES, PARTS, strict=True)
+        ],
+        f"{_baselines(report)} {covered}",
+        charts.radars(PART_NAMES[1:], {"": shapes | {"Chance": [0.5] * 3}}),
+    )
+
+
+def by_relation(report: Report, level: Level) -> Exhibit:
+    entries = dict(sorted(report[LEVEL_KEYS[level]].items()))
+    labels = [marked(name, entry) for name, entry in entries.items()]
+    return Exhibit(
+        "relations",
+        f"Scores by {level}",
+        [level.title(), "Discourses", *PART_NAMES],
+        [[marked(name, e), e["discourses"], *_parts(e)] for name, e in entries.items()],
+        INTERVALS + f" {FEW}" * _any_few(entries),
+        charts.intervals(
+            labels, {"DiSQ": [figure(e) for e in entries.values()]}, "DiSQ", {"Chance": CHANCE}
+        ),
+    )
+
+
+def consistency_by_phrase(report: Report) -> Exhibit:
+    entries = sorted(
+        report["phrases"].items(), key=lambda e: (e[1]["way"], e[0] != f"all {e[1]['way']}", e[0])
+    )
+    series = {
+        way: [figure(entry, "consistency") if entry["way"] == way else None for _, entry in entries]
+        for way in ("one-way", "two-way")
+    }
+    return Exhibit(
+        "phrases",
+        "Consistency by phrase",
+        ["Phrase", "Relation", "Couples", "Consistency"],
+        [[name, e["way"], e["couples"], figure(e, "consistency")] for name, e in entries],
+        "A two-way relation's converse only swaps the events; a one-way relation's also changes "
+        f"the phrase, so matching words is not enough. {INTERVALS}",
+        charts.intervals([name for name, _ in entries], series, "Consistency", {"Chance": 0.5}),
+    )
+
+
+def mistakes(report: Report) -> Exhibit:
+    said = dict(sorted(report["said_true"].items()))
+    phrases = sorted({phrase for entry in said.values() for phrase in entry["counterfactual"]})
+    shares = [
+        [entry["counterfactual"].get(phrase) for phrase in phrases] for entry in said.values()
+    ]
+    right = [report["relations"][relation]["targeted"] for relation in said]
+    values = [[own, *row] for own, row in zip(right, shares, strict=True)]
+    columns = ["its own phrase", *phrases]
+    return Exhibit(
+        "mistakes",
+        "Which relations it mistakes for which",
+        ["Relation", *columns],
+        [[relation, *row] for relation, row in zip(said, values, strict=True)],
+        "The share of True answers, for the pairs of each relation and each phrase asked of them. "
+        "The first column should be 1 and the others 0; a dash was not asked.",
+        charts.heat_map(list(said), columns, values) if said else None,
+    )
+
+
+def comparison(
+    first: Sequence[Couple], second: Sequence[Couple], protocol: Protocol, title: str
+) -> Exhibit:
+    """First minus second, on the same questions."""
+    groups = {"Overall": (scores(first), scores(second))}
+    groups["Balanced"] = (balanced_scores(first), balanced_scores(second))
+    theirs = by_level(second, protocol, "relation")
+    for name, own in by_level(first, protocol, "relation").items():
+        few = len({couple.discourse for couple in own}) < FEW_DISCOURSES
+        groups[marked(name, {"few_discourses": few})] = (scores(own), scores(theirs[name]))
+    changes = {name: differences(*both) for name, both in groups.items()}
+    rows: list[list[Cell]] = [
+        [name, *(float(side[0, 0]) if changes[name][0] else None for side in both), *changes[name]]
+        for name, both in groups.items()
+    ]
+    series = {"Difference": [change[0] for change in changes.values()]}
+    return Exhibit(
+        "difference",
+        title,
+        ["Relation", "First", "Second", *(f"{name} difference" for name in PART_NAMES)],
+        rows,
+        "Differences are paired: both runs are resampled on the same argument pairs. "
+        f"The 95% intervals are not corrected for the number of rows. {FEW}",
+        charts.intervals(list(groups), series, "Difference in DiSQ", {"No difference": 0}, None),
+    )
+
+
+def _parts(entry: dict[str, Any]) -> list[Cell]:
+    return [figure(entry, part) for part in PARTS]
+
+
+def _any_few(entries: dict[str, Any]) -> bool:
+    return any(entry["few_discourses"] for entry in entries.values())
+
+
+def _baselines(report: Report) -> str:
+    blind = cell_text(report["text_blind"])
+    return f"Chance is {CHANCE}; the best rule that never reads the text gets {blind}."

@@ -1,0 +1,34 @@
+"""The options that choose a bank's questions, shared by the commands that use them."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from disq.bank import Bank
+
+BANK_HELP = "A bank's name, name@N, or the path of a bank file."
+BankName = Annotated[str, typer.Argument(metavar="BANK", help=BANK_HELP)]
+ProtocolName = Annotated[str, typer.Option("--protocol", help="standard or paper.")]
+Layout = Annotated[str, typer.Option("--template", help="The layout: v1, v2, v3 or v4.")]
+Paraphrase = Annotated[str, typer.Option(help="plain, p1 or p2.")]
+Feature = Annotated[str, typer.Option(help="none, conn, context or history.")]
+Wording = Annotated[
+    Path | None, typer.Option(help="A TOML file with task, answer_hint and context_hint.")
+]
+Limit = Annotated[int | None, typer.Option(min=1, help="Take only the first N discourses.")]
+Sample = Annotated[
+    int | None, typer.Option(min=1, help="Take N discourses at random, stratified by relation.")
+]
+Seed = Annotated[int, typer.Option(help="The sample's seed.")]
+
+
+def open_bank(reference: str) -> "Bank":
+    from annotation.accounts.selectors import operator
+    from annotation.banks.selectors import bank_named, load_bank
+    from disq.bank_files import read_bank
+
+    if Path(reference).is_file():
+        return read_bank(reference)
+    return load_bank(bank_named(operator(), reference))

@@ -1,0 +1,91 @@
+"""disq freeze, disq questions and disq export bank"""
+
+from typing import Annotated
+
+import typer
+
+from disqsite.cli import asking
+from disqsite.cli.output import AsJson, OutputFile, format_of, print_json, say, write
+from disqsite.startup import start_django
+
+Format = Annotated[
+    str | None, typer.Option("--format", help="jsonl, csv, or json for the authors' format.")
+]
+
+
+def freeze(
+    corpus: str,
+    policy: Annotated[
+        str,
+        typer.Option(
+            help="judge: its Yes pairs; corrected: those, corrected by people's labels; "
+            "confirmed: only the pairs that people confirmed."
+        ),
+    ] = "judge",
+    judge: Annotated[str | None, typer.Option(help="Its name. By default, the latest.")] = None,
+    keep_unaccepted: Annotated[
+        bool,
+        typer.Option(
+            "--keep-unaccepted/--drop-unaccepted",
+            help="Where the judge accepts no pair of a discourse, keep them all, flagged.",
+        ),
+    ] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Freeze a new version of a corpus's bank."""
+    start_django()
+    from annotation.accounts.selectors import operator
+    from annotation.banks.selectors import judge_named
+    from annotation.banks.services import freeze_bank
+    from annotation.corpora.access import corpus_named
+
+    source = corpus_named(operator(), corpus)
+    chosen = judge_named(source, judge) if judge else None
+    bank = freeze_bank(None, source, judge=chosen, policy=policy, keep_unaccepted=keep_unaccepted)
+    bases = bank.summary["bases"]
+    if as_json:
+        sizes = {"discourses": bank.discourse_count, "pairs": bank.pair_count, "bases": bases}
+        print_json({"bank": bank.name, "version": bank.version, "hash": bank.hash} | sizes)
+        return
+    print(f"{bank} has {bank.pair_count:,} pairs from {bank.discourse_count:,} discourses:")
+    for basis, count in sorted(bases.items()):
+        print(f"  {count:,} {basis}")
+
+
+def questions(
+    bank: asking.BankName,
+    protocol_name: asking.ProtocolName = "standard",
+    layout: asking.Layout = "v1",
+    paraphrase: asking.Paraphrase = "plain",
+    feature: asking.Feature = "none",
+    wording: asking.Wording = None,
+    file_format: Format = None,
+    output: OutputFile = None,
+) -> None:
+    """Write a bank's questions and their prompts, in bank order."""
+    start_django()
+    from annotation.banks.protocols import installed_protocol
+    from disq.bank_files import FORMATS, question_lines
+    from disq.cautions import check_questions
+    from disq.questions import ANSWER_SLOT, Variant
+
+    protocol = installed_protocol(protocol_name, wording)
+    variant = Variant(layout, paraphrase, feature)
+    opened = asking.open_bank(bank)
+    for warning in check_questions(opened.name, opened.discourses, protocol, variant):
+        say(f"Warning: {warning}")
+    if feature == "history":
+        say(f"In each converse's prompt, put the model's first answer in place of {ANSWER_SLOT}.")
+    write(
+        question_lines(opened, protocol, variant, format_of(output, file_format, FORMATS)), output
+    )
+
+
+def export_bank(
+    bank: asking.BankName, file_format: Format = None, output: OutputFile = None
+) -> None:
+    """Write a bank's pairs, each with its provenance."""
+    start_django()
+    from disq.bank_files import FORMATS, bank_lines
+
+    write(bank_lines(asking.open_bank(bank), format_of(output, file_format, FORMATS)), output)

@@ -1,0 +1,163 @@
+"""disq evaluate, disq score and disq export answers"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from disqsite.cli import asking
+from disqsite.cli.output import (
+    AsJson,
+    OutputFile,
+    format_of,
+    print_exhibit,
+    print_json,
+    say,
+    work_with_progress,
+    write,
+)
+from disqsite.startup import start_django
+
+Several = list[str] | None
+
+
+def evaluate(
+    models: Annotated[
+        list[str],
+        typer.Argument(metavar="MODEL...", help="A hub name, a folder, or an endpoint's model."),
+    ],
+    banks: Annotated[list[str], typer.Option("--bank", help=f"{asking.BANK_HELP} Repeatable.")],
+    protocol_name: asking.ProtocolName = "standard",
+    layouts: Annotated[
+        Several, typer.Option("--template", help="v1 (default), v2, v3, v4 or all. Repeatable.")
+    ] = None,
+    paraphrases: Annotated[
+        Several, typer.Option("--paraphrase", help="plain (default), p1 or p2. Repeatable.")
+    ] = None,
+    features: Annotated[
+        Several,
+        typer.Option("--feature", help="none (default), conn, context or history. Repeatable."),
+    ] = None,
+    wording: asking.Wording = None,
+    limit: asking.Limit = None,
+    sample: asking.Sample = None,
+    seed: asking.Seed = 0,
+    endpoint: Annotated[str | None, typer.Option(help="The endpoint that has the models.")] = None,
+    dtype: Annotated[str, typer.Option(help="The precision of a local model.")] = "auto",
+    chat: Annotated[bool, typer.Option(help="Use the model's chat template.")] = True,
+    reuse: Annotated[
+        bool | None,
+        typer.Option(
+            "--reuse/--no-reuse",
+            help="Reuse stored answers. By default local models do, and endpoints do not.",
+        ),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how large it is.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a bank's questions to a model, and score it. Repeat an interrupted command to resume."""
+    start_django()
+    from annotation.accounts.selectors import operator
+    from annotation.banks.protocols import installed_protocol
+    from annotation.banks.selectors import bank_named
+    from annotation.banks.services import store_bank_file
+    from annotation.model_choice import endpoint_named
+    from disq.questions import LAYOUTS
+    from disq.selection import Selection
+    from evaluation.runs.plans import Plan
+    from evaluation.runs.selectors import full_report
+    from evaluation.runs.services import launch_or_resume
+
+    plan = Plan(
+        models=models,
+        banks=[
+            store_bank_file(Path(name)) if Path(name).is_file() else bank_named(operator(), name)
+            for name in banks
+        ],
+        protocol=installed_protocol(protocol_name, wording),
+        layouts=LAYOUTS if "all" in (layouts or ()) else layouts or ["v1"],
+        paraphrases=paraphrases or ["plain"],
+        features=features or ["none"],
+        selection=Selection(limit, sample, seed),
+        endpoint=endpoint_named(endpoint),
+        dtype=dtype,
+        chat=chat,
+        reuse=reuse,
+    )
+    size = {"runs": plan.run_count, "questions": plan.question_count, "tokens": plan.token_count()}
+    say("Runs: {runs:,}. Questions: {questions:,}. Prompt tokens: about {tokens:,}.".format(**size))
+    if dry_run:
+        for warning in plan.all_warnings():
+            say(f"Warning: {warning}")
+        if as_json:
+            print_json(size)
+        return
+    runs = launch_or_resume(plan).runs.order_by("pk")
+    for job in dict.fromkeys(run.job for run in runs):
+        work_with_progress(job)
+    finished = list(runs.all())
+    for run in finished:
+        title = f"{run}: {run.short_name}, {run.bank}, {run.protocol_name} {run.variant}"
+        _present(title, full_report(run), as_json)
+    if as_json:
+        print_json([full_report(run) for run in finished])
+
+
+def score(
+    file: Annotated[Path, typer.Argument(help="Columns: id, answer, and optionally prompt_hash.")],
+    bank: Annotated[str, typer.Option(help=asking.BANK_HELP)],
+    protocol_name: asking.ProtocolName = "standard",
+    layout: asking.Layout = "v1",
+    paraphrase: asking.Paraphrase = "plain",
+    feature: asking.Feature = "none",
+    wording: asking.Wording = None,
+    limit: asking.Limit = None,
+    sample: asking.Sample = None,
+    seed: asking.Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score answers that were made elsewhere."""
+    start_django()
+    from annotation.banks.protocols import installed_protocol
+    from disq.answer_files import read_answers
+    from disq.cautions import check_questions
+    from disq.questions import Variant, questions
+    from disq.report import make_report
+    from disq.scoring import couples_of
+    from disq.selection import Selection
+
+    protocol = installed_protocol(protocol_name, wording)
+    variant = Variant(layout, paraphrase, feature)
+    opened = asking.open_bank(bank)
+    discourses = Selection(limit, sample, seed).of(opened.discourses, protocol)
+    warnings = check_questions(opened.name, discourses, protocol, variant)
+    answered = read_answers(file, questions(discourses, protocol, variant))
+    report = make_report(couples_of(answered), protocol, warnings)
+    _present(f"{file.name}: {opened.name}, {protocol.name}", report, as_json)
+    if as_json:
+        print_json(report)
+
+
+def export_answers(
+    run: Annotated[str, typer.Argument(help="A run's id.")],
+    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    output: OutputFile = None,
+) -> None:
+    """Write a run's answers and their probabilities."""
+    start_django()
+    from annotation.accounts.selectors import operator
+    from evaluation.runs.selectors import answer_lines, run_numbered
+
+    chosen = run_numbered(operator(), run)
+    if chosen.report is None:
+        say(f"Warning: {chosen} is not finished, so these are only its answers so far.")
+    write(answer_lines(chosen, format_of(output, file_format, ("jsonl", "csv"))), output)
+
+
+def _present(title: str, report: dict[str, Any], as_json: bool) -> None:
+    from disq.exhibits.of_runs import summary_table
+
+    if not as_json:
+        print_exhibit(summary_table(title, report))
+    for warning in report["warnings"]:
+        say(f"Warning ({title.split(':')[0]}): {warning}")

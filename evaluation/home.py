@@ -1,0 +1,91 @@
+"""The home page: each corpus's way from import to runs."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+
+from annotation.corpora.access import corpora_for
+from annotation.jobs.selectors import jobs_for
+from annotation.models import Bank, Corpus, Discourse, Job, Judge, Pair, Study
+from annotation.pages import Request, page_of
+from evaluation.models import Run
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    count: int
+    unit: str  # singular and plural, as the pluralize filter takes them
+    address: str
+    action: str = ""  # what an admin does to take this step
+    action_address: str = ""
+
+
+def home(request: Request) -> HttpResponse:
+    corpora = with_counts(corpora_for(request.user)).order_by("-pk")
+    jobs = jobs_for(request.user).filter(state__in=Job.ACTIVE).order_by("pk")[:5]
+    return render(request, "home.html", {"corpora": page_of(request, corpora, 10), "jobs": jobs})
+
+
+def with_counts(corpora: QuerySet[Corpus]) -> QuerySet[Corpus]:
+    def count(rows: QuerySet, path: str) -> Coalesce:
+        own = rows.filter(**{path: OuterRef("pk")}).order_by().values(path)
+        return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)
+
+    banks = Bank.objects.filter(corpus=OuterRef("pk")).order_by("-version")
+    return corpora.annotate(
+        counted_discourses=count(Discourse.objects.all(), "corpus"),
+        counted_pairs=count(Pair.objects.all(), "discourse__corpus"),
+        counted_judges=count(Judge.objects.all(), "corpus"),
+        counted_studies=count(Study.objects.all(), "corpus"),
+        counted_banks=count(Bank.objects.all(), "corpus"),
+        counted_runs=count(Run.objects.filter(report__isnull=False), "bank__corpus"),
+        latest_bank=Subquery(banks.values("pk")[:1]),
+    )
+
+
+def steps_of(corpus: Corpus) -> list[Step]:
+    counted = hasattr(corpus, "latest_bank")
+    facts = vars(corpus if counted else with_counts(Corpus.objects.all()).get(pk=corpus.pk))
+    build, bank = reverse("corpus-build", args=[corpus.pk]), facts["latest_bank"]
+    page, mine = corpus.get_absolute_url(), f"?corpus={corpus.pk}"
+    return [
+        Step("Import", facts["counted_discourses"], "discourse,discourses", page),
+        Step("Events", facts["counted_pairs"], "pair,pairs", page, "Build a bank", build),
+        Step(
+            "Verdicts",
+            facts["counted_judges"],
+            "judge,judges",
+            reverse("corpus-judges", args=[corpus.pk]),
+            "Judge the pairs",
+            build,
+        ),
+        Step(
+            "Verification",
+            facts["counted_studies"],
+            "study,studies",
+            reverse("studies"),
+            "Make a study",
+            reverse("study-new") + mine,
+        ),
+        Step(
+            "Bank",
+            facts["counted_banks"],
+            "version,versions",
+            reverse("bank", args=[bank]) if bank else "",
+            "Freeze a bank",
+            reverse("bank-freeze", args=[corpus.pk]),
+        ),
+        Step(
+            "Runs",
+            facts["counted_runs"],
+            "run,runs",
+            reverse("runs") + mine,
+            "Launch a run",
+            f"{reverse('launch')}?bank={bank}" if bank else "",
+        ),
+    ]

@@ -1,0 +1,107 @@
+from functools import cached_property
+from pathlib import PurePath
+
+from django.db import models
+from django.urls import reverse
+
+from annotation.models import Bank, Job
+from annotation.models.people import Made
+from disq.backends import base
+from disq.protocol import Protocol
+from disq.questions import Variant, question_id
+
+
+class Experiment(Made):
+    """The runs that were launched together."""
+
+    # A copy of the protocol and its wording, so that a later release shows the same prompts.
+    protocol_data = models.JSONField()
+    chat = models.BooleanField()
+    reuse = models.BooleanField(null=True)  # None: for local models, and not for endpoints
+    signature = models.CharField(max_length=64, db_index=True)  # equal for a repeated command
+
+    def __str__(self) -> str:
+        return f"Experiment {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("experiment", args=[self.pk])
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        return Protocol(self.protocol_data)
+
+
+class Run(models.Model):
+    """One model, bank and variant. The runs of one model and bank share a job."""
+
+    experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="runs")
+    job = models.ForeignKey(Job, models.PROTECT, related_name="runs")
+    bank = models.ForeignKey(Bank, models.PROTECT, related_name="runs")
+    model_name = models.TextField()
+    endpoint_name = models.TextField(blank=True)
+    layout = models.CharField(max_length=2)
+    paraphrase = models.CharField(max_length=10)
+    feature = models.CharField(max_length=10)
+    numbers = models.JSONField(null=True, blank=True)  # the discourses asked; None for all
+    scope = models.TextField(blank=True)  # how they were chosen, in words
+    protocol_name = models.CharField(max_length=40)
+    protocol_hash = models.CharField(max_length=64)
+    # Only runs with the same bank, protocol, wording and discourses are ranked together.
+    leaderboard = models.CharField(max_length=64, db_index=True)
+    question_count = models.PositiveIntegerField()
+    warnings = models.JSONField(default=list)  # those known at the launch
+    provenance = models.JSONField(default=dict)
+    report = models.JSONField(null=True, blank=True)  # only a whole run has one
+    resampled = models.BinaryField(null=True)  # its scores in each resample, for leaderboards
+
+    def __str__(self) -> str:
+        return f"Run {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.pk])
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(self.layout, self.paraphrase, self.feature)
+
+    @property
+    def short_name(self) -> str:
+        name = PurePath(self.model_name).name
+        return f"{name} at {self.endpoint_name}" if self.endpoint_name else name
+
+
+class Answer(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE, related_name="answers", db_index=False)
+    discourse = models.PositiveIntegerField()
+    pair = models.PositiveIntegerField()
+    converse = models.BooleanField()
+    targeted = models.BooleanField()
+    index = models.PositiveSmallIntegerField()
+    relation = models.CharField(max_length=40, blank=True)
+    value = models.BooleanField(null=True)
+    p_true = models.FloatField(null=True)
+    p_false = models.FloatField(null=True)
+    top = models.JSONField(default=list)
+    text = models.TextField(blank=True)
+    key = models.CharField(max_length=64, db_index=True)  # of all that the answer depends on
+    reused = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["run", "discourse", "pair", "converse", "targeted", "index"],
+                name="one_answer_a_run_and_question",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.question_id
+
+    @property
+    def question_id(self) -> str:
+        return question_id(self.discourse, self.pair, self.targeted, self.index, self.converse)
+
+    def as_record(self) -> base.Answer:
+        return base.Answer(
+            self.value, self.p_true, self.p_false, tuple(map(tuple, self.top)), self.text
+        )

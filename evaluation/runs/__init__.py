@@ -1,0 +1,1 @@
+"""Launching experiments, and asking their questions."""

@@ -1,0 +1,125 @@
+from typing import Any
+
+from django import forms
+
+from annotation.banks.protocols import installed_protocol
+from annotation.banks.selectors import banks_for
+from annotation.models import Bank, Endpoint, User
+from disq.backends import DTYPES
+from disq.selection import Selection
+from evaluation.models import Run
+from evaluation.runs.plans import Plan
+
+SUGGESTED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
+
+
+def _ticks(choices: dict[str, str], **options: Any) -> forms.MultipleChoiceField:
+    return forms.MultipleChoiceField(
+        choices=choices, initial=list(choices)[:1], widget=forms.CheckboxSelectMultiple, **options
+    )
+
+
+class LaunchForm(forms.Form):
+    models = forms.CharField(
+        initial=SUGGESTED_MODEL,
+        max_length=10_000,
+        widget=forms.Textarea(attrs={"rows": 3, "spellcheck": "false"}),
+        help_text="One on each line: a Hugging Face name, or a folder that the workers can read.",
+    )
+    banks = forms.ModelMultipleChoiceField(Bank.objects.none(), widget=forms.CheckboxSelectMultiple)
+    protocol = forms.ChoiceField(
+        choices={
+            "standard": "standard: corrected questions, and a reading that suits today's models",
+            "paper": "paper: the authors' release, faults included, to check published numbers",
+        },
+        initial="standard",
+        widget=forms.RadioSelect,
+    )
+    layouts = _ticks(
+        {
+            "v1": "v1: “True or False?”, then “Answer:”",
+            "v2": "v2: no “True or False?”",
+            "v3": "v3: a new line after “Answer:”",
+            "v4": "v4: the answer on the question's line",
+        }
+    )
+    paraphrases = _ticks(
+        {"plain": "Plain phrases", "p1": "Paraphrase set p1", "p2": "Paraphrase set p2"},
+        label="Phrases",
+    )
+    features = _ticks(
+        {
+            "none": "None",
+            "conn": "Connective before Arg2",
+            "context": "Context around the arguments",
+            "history": "History: a converse sees the first answer",
+        }
+    )
+    sample = forms.IntegerField(
+        label="Sample of discourses",
+        required=False,
+        min_value=1,
+        help_text="Stratified by relation. Leave it empty to ask them all.",
+    )
+    seed = forms.IntegerField(initial=0, help_text="The same seed gives the same sample.")
+    dtype = forms.ChoiceField(
+        label="Precision",
+        choices={dtype: dtype for dtype in DTYPES},
+        help_text="auto is float32 on a CPU, and the model's own on a GPU.",
+    )
+    reuse = forms.NullBooleanField(
+        label="Reuse stored answers",
+        widget=forms.Select(
+            choices={"": "For local models", "true": "For endpoints too", "false": "Never"}
+        ),
+        help_text="An endpoint's model can change under its name.",
+    )
+    chat = forms.BooleanField(
+        label="Use the model's chat template, under standard", initial=True, required=False
+    )
+
+    def __init__(self, user: User, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        banks: Any = self.fields["banks"]
+        banks.queryset = banks_for(user)
+        banks.label_from_instance = lambda bank: f"{bank} ({bank.pair_count:,} pairs)"
+        if names := ", ".join(Endpoint.objects.values_list("name", flat=True)):
+            self.fields["models"].help_text = (
+                f"{self.fields['models'].help_text} For an endpoint's model write “MODEL at NAME”, "
+                f"where NAME is one of: {names}."
+            )
+
+    def plan(self) -> Plan:
+        data = self.cleaned_data
+        return Plan(
+            models=[line.strip() for line in data["models"].splitlines() if line.strip()],
+            banks=list(data["banks"]),
+            protocol=installed_protocol(data["protocol"]),
+            layouts=data["layouts"],
+            paraphrases=data["paraphrases"],
+            features=data["features"],
+            selection=Selection(sample=data["sample"], seed=data["seed"]),
+            dtype=data["dtype"],
+            chat=data["chat"],
+            reuse=data["reuse"],
+        )
+
+
+class QuestionFilter(forms.Form):
+    relation = forms.ChoiceField(required=False)
+    kind = forms.ChoiceField(
+        choices={"": "Both", "targeted": "Targeted", "counterfactual": "Counterfactual"},
+        required=False,
+    )
+    only = forms.ChoiceField(
+        label="Answers",
+        choices={"": "All", "wrong": "Wrong", "inconsistent": "Inconsistent"},
+        required=False,
+    )
+    unlike = forms.ModelChoiceField(Run.objects.none(), required=False, widget=forms.HiddenInput)
+
+    def __init__(self, data: Any, relations: list[str], comparable: Any) -> None:
+        super().__init__(data)
+        fields: dict[str, Any] = self.fields
+        fields["relation"].choices = {"": "All"} | {name: name for name in relations}
+        fields["unlike"].queryset = comparable

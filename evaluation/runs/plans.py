@@ -1,0 +1,146 @@
+"""What a launch would ask, worked out and checked before any model is loaded."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+from annotation.banks.selectors import bank_discourses
+from annotation.model_choice import describe_model, model_spec
+from annotation.models import Bank, Endpoint
+from disq.backends import count_tokens
+from disq.cautions import check_questions
+from disq.errors import DisqError
+from disq.hashing import data_hash
+from disq.protocol import Protocol
+from disq.questions import Variant, asked_phrases, questions
+from disq.records import Discourse
+from disq.selection import Selection
+
+MAX_RUNS = 2000
+_COUNTED_DISCOURSES = 40  # tokens are counted on this many, and scaled to the rest
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one bank contributes to a launch."""
+
+    bank: Bank
+    numbers: list[int] | None
+    sizes: dict[int, int]  # the questions of each discourse, in one variant
+    warnings: dict[str, list[str]]  # by feature
+
+    @property
+    def question_count(self) -> int:
+        return sum(self.sizes.values())
+
+
+@dataclass(frozen=True)
+class Plan:
+    models: Sequence[str]
+    banks: Sequence[Bank]
+    protocol: Protocol
+    layouts: Sequence[str] = ("v1",)
+    paraphrases: Sequence[str] = ("plain",)
+    features: Sequence[str] = ("none",)
+    selection: Selection = field(default_factory=Selection)
+    endpoint: Endpoint | None = None  # where the models are, unless a name says `MODEL at NAME`
+    dtype: str = "auto"
+    chat: bool = True
+    reuse: bool | None = None
+
+    @cached_property
+    def variants(self) -> list[Variant]:
+        choices = product(self.layouts, self.paraphrases, self.features)
+        return [Variant(*choice) for choice in dict.fromkeys(choices)]
+
+    @cached_property
+    def described_models(self) -> list[tuple[dict[str, Any], str]]:
+        """Each model as a worker loads it, with its endpoint's name."""
+        endpoints = {endpoint.name: endpoint for endpoint in Endpoint.objects.all()}
+        described = []
+        for line in dict.fromkeys(self.models):
+            name, at, place = line.rpartition(" at ")
+            name, endpoint = (
+                (name, endpoints[place]) if at and place in endpoints else (line, self.endpoint)
+            )
+            described.append(
+                (describe_model(name, self.dtype, endpoint), endpoint.name if endpoint else "")
+            )
+        return described
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        banks = list(dict.fromkeys(self.banks))
+        runs = len(self.described_models) * len(banks) * len(self.variants)
+        if not 0 < runs <= MAX_RUNS:
+            raise DisqError(
+                f"A launch takes from 1 to {MAX_RUNS:,} runs, and this one has {runs:,}. Choose at "
+                "least one model, bank, layout, paraphrase set and feature, or split the launch."
+            )
+        return [self._part(bank) for bank in banks]
+
+    @property
+    def run_count(self) -> int:
+        return len(self.described_models) * len(self.parts) * len(self.variants)
+
+    @property
+    def question_count(self) -> int:
+        each_model = sum(part.question_count for part in self.parts) * len(self.variants)
+        return each_model * len(self.described_models)
+
+    @property
+    def signature(self) -> str:
+        asked = [[part.bank.pk, part.numbers] for part in self.parts]
+        variants = [asdict(variant) for variant in self.variants]
+        return data_hash(
+            [self.described_models, asked, variants, self.protocol.hash, self.chat, self.reuse]
+        )
+
+    def warnings(self, model_name: str, part: Part, feature: str) -> list[str]:
+        judge = part.bank.judge_model
+        # An endpoint may serve a hub model without its publisher's name.
+        if judge and judge.rsplit("/")[-1].lower() == model_name.rsplit("/")[-1].lower():
+            own = (
+                f"{model_name} is also the judge of {part.bank}: it chose the pairs that it is "
+                "asked about, which may raise its score."
+            )
+            return [own, *part.warnings[feature]]
+        return part.warnings[feature]
+
+    def all_warnings(self) -> list[str]:
+        cases = product(self.described_models, self.parts, self.features)
+        found = (self.warnings(model["name"], part, feature) for (model, _), part, feature in cases)
+        return list(dict.fromkeys(warning for warnings in found for warning in warnings))
+
+    def token_count(self) -> int:
+        """About how many tokens the prompts hold, before any sharing of prefixes or reuse."""
+        total = 0.0
+        for part in self.parts:
+            counted = list(part.sizes)[:: max(1, len(part.sizes) // _COUNTED_DISCOURSES)]
+            discourses = list(bank_discourses(part.bank, counted))
+            asked = (questions(discourses, self.protocol, variant) for variant in self.variants)
+            # Every fifth prompt: five has no factor in common with a pair's twelve questions.
+            prompts = [question.prompt for each in asked for question in each][::5]
+            for model, _ in self.described_models:
+                tokens, _ = count_tokens(model_spec(model), prompts)
+                total += tokens / len(prompts) * part.question_count * len(self.variants)
+        return round(float(f"{total:.2g}"))
+
+    def _part(self, bank: Bank) -> Part:
+        numbers = self.selection.numbers(bank_discourses(bank), self.protocol)
+
+        def chosen() -> Iterator[Discourse]:
+            return bank_discourses(bank, numbers)
+
+        warnings = {
+            feature: check_questions(str(bank), chosen(), self.protocol, Variant(feature=feature))
+            for feature in self.features
+        }
+        sizes = {
+            d.number: 2 * sum(len(asked_phrases(d, pair, self.protocol)) for pair in d.pairs)
+            for d in chosen()
+            if self.protocol.rule(d.sense)
+        }
+        return Part(bank, numbers, sizes, warnings)

@@ -1,0 +1,127 @@
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from annotation.banks.selectors import bank_discourses, banks_for
+from annotation.models import User
+from disq.errors import DisqError
+from disq.questions import Question, questions
+from disq.records import Discourse
+from disq.report import Report
+from disq.scoring import Couple, couples_of
+from disq.tables import csv_lines, jsonl_lines
+from evaluation.models import Answer, Run
+
+ANSWER_COLUMNS = (
+    *("id", "answer", "p_true", "p_false", "expected", "sense", "question", "prompt_hash"),
+    *("text", "licence", "credit"),
+)
+
+
+def runs_for(user: User) -> QuerySet[Run]:
+    runs = Run.objects.filter(bank__in=banks_for(user)).select_related("bank", "job")
+    return runs.defer("resampled", "bank__summary").order_by("pk")
+
+
+def whole_runs(user: User) -> QuerySet[Run]:
+    return runs_for(user).filter(report__isnull=False)
+
+
+def comparable_runs(user: User, run: Run) -> QuerySet[Run]:
+    """The other whole runs that were asked the same questions."""
+    return whole_runs(user).filter(leaderboard=run.leaderboard).exclude(pk=run.pk)
+
+
+def run_numbered(user: User, number: str) -> Run:
+    runs = runs_for(user)
+    if number.isdecimal() and (run := runs.filter(pk=int(number)).first()):
+        return run
+    latest = ", ".join(str(pk) for pk in runs.reverse().values_list("pk", flat=True)[:10])
+    raise DisqError(f"There is no run {number!r}. The latest runs: {latest or 'none yet'}.")
+
+
+def full_report(run: Run) -> Report:
+    """A whole run's report, with what it was a run of."""
+    if run.report is None:
+        raise DisqError(f"{run} is not finished, and part of a run is never scored. Resume it.")
+    return run.report | {
+        "run": run.pk,
+        "model": run.model_name,
+        "endpoint": run.endpoint_name or None,
+        "bank": str(run.bank),
+        "bank_hash": run.bank.hash,
+        "template": run.layout,
+        "paraphrase": run.paraphrase,
+        "feature": run.feature,
+        "provenance": run.provenance,
+    }
+
+
+def answered_questions(
+    run: Run, discourses: Iterable[Discourse] | None = None
+) -> Iterator[tuple[Question, Answer]]:
+    """The questions that have an answer so far, in bank order."""
+    remaining = iter(bank_discourses(run.bank, run.numbers) if discourses is None else discourses)
+    while batch := list(islice(remaining, 200)):
+        stored = run.answers.filter(discourse__in=[discourse.number for discourse in batch])
+        answers = {answer.question_id: answer for answer in stored}
+        for question in questions(batch, run.experiment.protocol, run.variant):
+            if answer := answers.get(question.id):
+                yield question, answer
+
+
+def run_couples(run: Run) -> list[Couple]:
+    answered = answered_questions(run)
+    couples = couples_of((question, replace(a.as_record(), top=())) for question, a in answered)
+    if 2 * len(couples) != run.question_count:
+        raise DisqError(f"{run} lacks answers, and part of a run is never scored.")
+    return couples
+
+
+def answer_lines(run: Run, file_format: str) -> Iterator[str]:
+    rows = _answer_rows(run)
+    return csv_lines(ANSWER_COLUMNS, rows) if file_format == "csv" else jsonl_lines(rows)
+
+
+def _answer_rows(run: Run) -> Iterator[dict[str, Any]]:
+    for question, answer in answered_questions(run):
+        yield {
+            "id": question.id,
+            "answer": answer.value,
+            "p_true": answer.p_true,
+            "p_false": answer.p_false,
+            "expected": question.targeted,
+            "sense": question.sense,
+            "question": question.text,
+            "prompt_hash": question.prompt_hash,
+            "text": answer.text,
+            "licence": run.bank.licence,
+            "credit": run.bank.credit,
+        }
+
+
+def matching_answers(
+    run: Run, relation: str = "", kind: str = "", only: str = "", unlike: Run | None = None
+) -> QuerySet[Answer]:
+    """`only` is "wrong" or "inconsistent"; `unlike` keeps what that run answered otherwise."""
+    answers = run.answers.all()
+    if relation:
+        answers = answers.filter(relation=relation)
+    if kind:
+        answers = answers.filter(targeted=kind == "targeted")
+    if only == "wrong":
+        answers = answers.filter(Q(targeted=False, value=True) | Q(targeted=True) & ~Q(value=True))
+    same = {field: OuterRef(field) for field in ("discourse", "pair", "targeted", "index")}
+    if only == "inconsistent":
+        others = run.answers.filter(**same).exclude(converse=OuterRef("converse"))
+        answers = answers.filter(Exists(others), ~Exists(others.filter(value=OuterRef("value"))))
+    if unlike:
+        theirs = unlike.answers.filter(**same, converse=OuterRef("converse"))
+        both_abstain = Q(value=None) & Exists(theirs.filter(value=None))
+        answers = answers.exclude(Exists(theirs.filter(value=OuterRef("value")))).exclude(
+            both_abstain
+        )
+    return answers

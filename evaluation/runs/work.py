@@ -1,0 +1,125 @@
+"""A run's job: load the model and note its revision, ask in chunks, then score."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from annotation.banks.selectors import bank_discourses
+from annotation.jobs.leases import Claim
+from annotation.model_choice import model_spec
+from disq import backends
+from disq.cautions import model_warnings
+from disq.errors import DisqError
+from disq.interrogation import Answered, interrogate
+from disq.questions import questions
+from disq.ranking import pack_resamples
+from disq.report import make_report
+from evaluation.models import Answer, Run
+from evaluation.runs.selectors import run_couples
+
+LOAD, ASK, SCORE = range(3)
+PACKAGES = ("disq", "torch", "transformers", "tokenizers", "openai")
+
+
+def handle(claim: Claim) -> None:
+    runs = list(
+        Run.objects.filter(job=claim.job).select_related("experiment", "bank").order_by("pk")
+    )
+    {LOAD: _load, ASK: _ask, SCORE: _score}[claim.chunk.stage](claim, runs)
+
+
+def _load(claim: Claim, runs: list[Run]) -> None:
+    info = backends.load(model_spec(claim.job.params["model"])).info
+    experiment = runs[0].experiment
+    provenance = {
+        "revision": info.revision,
+        "dtype": info.dtype,
+        "devices": [info.device],
+        "reads": info.reads,
+        "chat": experiment.chat and info.has_chat_template and not experiment.protocol.as_released,
+        "notes": model_warnings(info),
+        "packages": {name: version(name) for name in PACKAGES},
+    }
+    with claim.commit():
+        Run.objects.filter(job=claim.job).update(provenance=provenance)
+
+
+def _ask(claim: Claim, runs: list[Run]) -> None:
+    experiment, numbers = runs[0].experiment, claim.payload["numbers"]
+    spec = model_spec(claim.job.params["model"], runs[0].provenance["revision"])
+    backend = backends.load(spec)
+    _require_same_model(runs[0], backend.info)
+    discourses = list(bank_discourses(runs[0].bank, numbers))
+    asked = {run.pk: list(questions(discourses, experiment.protocol, run.variant)) for run in runs}
+    kept = Answer.objects.filter(run__in=runs, discourse__in=numbers)
+    known = {(answer.run_id, answer.question_id): answer.value for answer in kept}
+    reading = backends.Reading(experiment.protocol.reading_rule, experiment.chat)
+    reuse = not spec.endpoint if experiment.reuse is None else experiment.reuse
+    answers = []
+    try:
+        for answered in interrogate(backend, reading, asked, known, _recall if reuse else None):
+            answers.append(_row(runs[0], answered))
+    except (DisqError, KeyboardInterrupt):
+        with claim.keep():
+            Answer.objects.bulk_create(answers)
+        raise
+    with claim.commit():
+        Answer.objects.bulk_create(answers)
+        _note_device(claim, backend.info.device)
+
+
+def _score(claim: Claim, runs: list[Run]) -> None:
+    for run in runs:
+        couples = run_couples(run)
+        warnings = [*run.warnings, *run.provenance["notes"]]
+        run.provenance["reused"] = run.answers.filter(reused=True).count()
+        run.report = make_report(couples, run.experiment.protocol, warnings)
+        run.resampled = pack_resamples(couples)
+    with claim.commit():
+        Run.objects.bulk_update(runs, ["provenance", "report", "resampled"])
+
+
+def _require_same_model(run: Run, info: backends.ModelInfo) -> None:
+    for fact, now in (("dtype", info.dtype), ("reads", info.reads)):
+        if run.provenance[fact] != now:
+            raise DisqError(
+                f"This run began with {run.provenance[fact]}, and this worker has {now}; one score "
+                "must not mix them. Resume on a worker like the first, or launch with a set dtype."
+            )
+
+
+def _note_device(claim: Claim, device: str) -> None:
+    runs = Run.objects.filter(job=claim.job)
+    provenance = runs.values_list("provenance", flat=True)[0]
+    if device not in provenance["devices"]:
+        provenance["devices"].append(device)
+        runs.update(provenance=provenance)
+
+
+def _recall(keys: Sequence[str]) -> dict[str, backends.Answer]:
+    computed = Answer.objects.filter(key__in=set(keys), reused=False).order_by("pk")
+    return {answer.key: answer.as_record() for answer in computed}
+
+
+def _row(run: Run, answered: Answered) -> Answer:
+    question, answer = answered.question, answered.answer
+    return Answer(
+        run_id=answered.run,
+        discourse=question.discourse,
+        pair=question.pair,
+        converse=question.converse,
+        targeted=question.targeted,
+        index=question.index,
+        relation=run.experiment.protocol.reported_as("relation", question.sense) or "",
+        value=answer.value,
+        p_true=answer.p_true,
+        p_false=answer.p_false,
+        top=[(_storable(token), probability) for token, probability in answer.top],
+        text=_storable(answer.text),
+        key=answered.key,
+        reused=answered.reused,
+    )
+
+
+def _storable(text: str) -> str:
+    """A model can say anything, but PostgreSQL takes no NUL and UTF-8 no lone surrogate."""
+    return text.replace("\0", "\ufffd").encode(errors="replace").decode()
