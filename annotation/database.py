@@ -2,12 +2,20 @@
 
 import time
 
-from django.db import DatabaseError, Error, InterfaceError, OperationalError, connection
+from django.db import (
+    DatabaseError,
+    Error,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+    connection,
+)
 
 
 def is_outage(error: BaseException) -> bool:
     """As against a fault in our code or data. A damaged SQLite file raises the bare base class."""
-    return isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError
+    outages = OperationalError | InterfaceError | InternalError
+    return isinstance(error, outages) or type(error) is DatabaseError
 
 
 def explain(error: BaseException) -> str:

@@ -11,6 +11,7 @@ urlpatterns = [
     path("", include("annotation.studies.urls")),
     path("", include("annotation.banks.urls")),
     path("", include("annotation.jobs.urls")),
+    path("", include("annotation.upkeep.urls")),
     path("", include("evaluation.urls")),
     path("admin/", admin.site.urls),
 ]

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import settings
 
 from tests.installation import PASSWORD, Installation
+from tests.servers import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -20,8 +21,15 @@ def data_dir():
 
 
 @pytest.fixture(scope="session")
-def _migrated(tmp_path_factory):
-    installation = Installation(tmp_path_factory.mktemp("migrated"))
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def _migrated(tmp_path_factory, request):
+    server = request.getfixturevalue("postgres") if os.environ.get("DISQ_TEST_POSTGRES") else None
+    installation = Installation(tmp_path_factory.mktemp("migrated"), server)
     installation.shell(
         "from annotation.accounts.services import create_user\n"
         "for name in ('admin', 'researcher', 'annotator1', 'annotator2'):\n"

@@ -4,8 +4,10 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from tests.waiting import wait_for
@@ -15,20 +17,37 @@ ROOT = Path(__file__).parent.parent
 
 
 class Installation:
-    def __init__(self, home, **variables):
+    def __init__(self, home, postgres=None, **variables):
+        """With a tests.servers.Postgres, it gets a new database there."""
         self.home = home
+        self.postgres = postgres
         self.variables = variables
+        if postgres and "DATABASE_URL" not in variables:
+            self.variables["DATABASE_URL"] = postgres.new_database()
         self.processes = []
         self.url = None
 
     @property
     def environment(self):
-        inherited = {k: v for k, v in os.environ.items() if k != "DJANGO_SETTINGS_MODULE"}
+        # These would lead to the servers of whoever runs the tests.
+        private = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "CELERY_BROKER_URL", "DISQ_URL")
+        inherited = {name: value for name, value in os.environ.items() if name not in private}
         return inherited | {"DISQ_HOME": str(self.home), "PYTHONPATH": str(ROOT)} | self.variables
 
     def copy(self, home):
         shutil.copytree(self.home, home)
-        return Installation(home, **self.variables)
+        variables = dict(self.variables)
+        if self.postgres:
+            variables["DATABASE_URL"] = self.postgres.new_database(like=variables["DATABASE_URL"])
+        return Installation(home, self.postgres, **variables)
+
+    def query(self, statement):
+        """Runs SQL, which is far quicker than starting a process."""
+        if self.postgres:
+            return self.postgres.execute(statement, self.variables["DATABASE_URL"])
+        path = self.home / "disq.sqlite3"
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as connection:
+            return connection.execute(statement).fetchall()
 
     def run(self, *arguments, stdin=None, fails=False):
         """Runs `disq ARGUMENTS` to its end. A failure must be a message, never a traceback."""
@@ -47,14 +66,14 @@ class Installation:
         assert result.returncode == 0, result.stderr
         return result.stdout
 
-    def start(self, *arguments):
+    def start(self, *arguments, **variables):
         """Starts `disq ARGUMENTS`. The process's `log` is the path of what it prints."""
         self.home.mkdir(exist_ok=True)
         log = self.home / f"process-{len(self.processes)}.log"
         with log.open("w") as file:
             process = subprocess.Popen(
                 [sys.executable, "-m", "disqsite", *map(str, arguments)],
-                env=self.environment,
+                env=self.environment | variables,
                 stdout=file,
                 stderr=subprocess.STDOUT,
             )
@@ -62,8 +81,8 @@ class Installation:
         self.processes.append(process)
         return process
 
-    def serve(self, *arguments):
-        server = self.start("serve", "--port", "0", *arguments)
+    def serve(self, *arguments, **variables):
+        server = self.start("serve", "--port", "0", *arguments, **variables)
 
         def address():
             assert server.poll() is None, server.log.read_text()
@@ -80,6 +99,7 @@ class Installation:
                 process.wait(timeout=20)
             except subprocess.TimeoutExpired:
                 process.kill()
+                process.wait()
 
     def _python(self, *arguments, stdin=None):
         return subprocess.run(

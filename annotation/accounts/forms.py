@@ -4,7 +4,7 @@ from django import forms
 from django.contrib.auth.forms import AuthenticationForm
 
 from annotation.accounts.throttle import Throttled
-from annotation.models import Corpus, Role
+from annotation.models import Corpus, Role, Study
 
 _ROLES = [
     (Role.ANNOTATOR.value, "Annotator: labels their own items, and sees nothing else"),
@@ -57,6 +57,18 @@ class PersonForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
         help_text="A corpus brings its studies, banks and runs with it.",
     )
+    studies = forms.ModelMultipleChoiceField(
+        Study.objects.order_by("name"),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
+        help_text="A study shows its own items and labels, and no more of its corpus.",
+    )
+
+    def clean(self) -> None:
+        data = self.cleaned_data
+        given = any(data.get(name) for name in ("corpora", "studies") if name in self.changed_data)
+        if given and not data.get("limited"):
+            self.add_error("limited", "Tick this too, or they would still see everything.")
 
 
 class PasswordForm(forms.Form):

@@ -27,7 +27,7 @@ def person_new(request: Request) -> HttpResponse:
         data, password = form.cleaned_data, services.new_password()
         with errors_on(form), transaction.atomic():
             added = services.create_user(request.user, data["name"], data["role"], password)
-            services.limit_user(request.user, added, limited=data["limited"], corpora=[])
+            services.limit_user(request.user, added, limited=data["limited"])
             context = {"person": added, "password": password}
             return render(request, "accounts/password.html", context)
     lead = "DiSQ makes up their password. Annotators can also join by a study's invite link."
@@ -43,6 +43,7 @@ def person(request: Request, pk: int) -> HttpResponse:
         "active": shown.is_active,
         "limited": shown.limited,
         "corpora": shown.given_corpora.all(),
+        "studies": shown.given_studies.all(),
     }
     form = PersonForm(request.POST or None, initial=now)
     if form.is_valid():
@@ -50,7 +51,11 @@ def person(request: Request, pk: int) -> HttpResponse:
         with errors_on(form), transaction.atomic():
             services.change_account(request.user, shown, role=data["role"], active=data["active"])
             services.limit_user(
-                request.user, shown, limited=data["limited"], corpora=data["corpora"]
+                request.user,
+                shown,
+                limited=data["limited"],
+                corpora=data["corpora"],
+                studies=data["studies"],
             )
             messages.success(request, f"Saved the account of {shown.username}.")
             return redirect("home" if shown == request.user and not shown.is_admin else "people")

@@ -1,12 +1,12 @@
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from annotation.accounts.throttle import forget_attempts
-from annotation.models import AuditEntry, Corpus, Role, User
+from annotation.models import AuditEntry, Corpus, Role, Study, User
 from disq.errors import DisqError
 
 
@@ -19,7 +19,6 @@ def new_password() -> str:
     return "-".join(secrets.token_hex(2) for _ in range(4))
 
 
-@transaction.atomic
 def create_user(actor: User | None, name: str, role: str, password: str) -> User:
     user = User(username=name)
     _give_role(user, role)
@@ -28,20 +27,21 @@ def create_user(actor: User | None, name: str, role: str, password: str) -> User
     if User.objects.filter(username__iexact=user.username).exists():
         raise taken
     try:
-        user.save()
+        with transaction.atomic():  # only now: hashing is slow, and SQLite has one writer
+            user.save()
+            audit(actor, f"Added the {role} {name}")
     except IntegrityError:
         raise taken from None
-    audit(actor, f"Added the {role} {name}")
     return user
 
 
-@transaction.atomic
 def set_password(actor: User | None, user: User, password: str) -> None:
     """Also ends the user's sessions, which Django ties to the password."""
     _put_password(user, password)
-    user.save(update_fields=["password"])
-    forget_attempts(user.username)
-    audit(actor, f"Set a new password for {user.username}")
+    with transaction.atomic():
+        user.save(update_fields=["password"])
+        forget_attempts(user.username)
+        audit(actor, f"Set a new password for {user.username}")
 
 
 @transaction.atomic
@@ -61,18 +61,27 @@ def change_account(actor: User | None, user: User, *, role: str, active: bool) -
 
 
 @transaction.atomic
-def limit_user(actor: User | None, user: User, *, limited: bool, corpora: Iterable[Corpus]) -> None:
+def limit_user(
+    actor: User | None,
+    user: User,
+    *,
+    limited: bool,
+    corpora: Collection[Corpus] = (),
+    studies: Collection[Study] = (),
+) -> None:
     """A limited researcher reads only what they were given, and what was made from it."""
-    given = set(corpora)
-    if limited == user.limited and given == set(user.given_corpora.all()):
+    before = user.limited, {*user.given_corpora.all(), *user.given_studies.all()}
+    if (limited, {*corpora, *studies}) == before:
         return
     user.limited = limited
     user.save(update_fields=["limited"])
-    user.given_corpora.set(given)
-    names = ", ".join(sorted(map(str, given))) or "nothing"
-    audit(
-        actor, f"Limited {user} to {names}" if limited else f"Let {user} read all that a role may"
-    )
+    user.given_corpora.set(corpora)
+    user.given_studies.set(studies)
+    names = [f"the {given._meta.verbose_name} {given}" for given in (*corpora, *studies)]
+    if limited:
+        audit(actor, f"Limited {user} to {', '.join(names) or 'nothing'}")
+    elif before[0]:
+        audit(actor, f"Lifted the limits on {user}")
 
 
 def create_first_admin() -> str | None:
