@@ -30,11 +30,16 @@ def stratified_sample(
     stratum: Callable[[T], Hashable],
     seed: int,
     allocation: Allocation = "proportional",
+    eligible: Callable[[T], bool] = lambda unit: True,
 ) -> list[Drawn[T]]:
-    """Exactly `size` of the units, in their given order."""
+    """Exactly `size` of the eligible units, in their given order.
+
+    Ruling a unit out brings in the next one, where taking it off the list would start afresh.
+    """
     members: dict[Hashable, list[int]] = defaultdict(list)
     for position in shuffled(range(len(units)), seed):
-        members[stratum(units[position])].append(position)
+        if eligible(units[position]):
+            members[stratum(units[position])].append(position)
     quotas = allocate({name: len(found) for name, found in members.items()}, size, allocation)
     drawn = {
         position: Drawn(units[position], name, quotas[name] / len(found))

@@ -5,7 +5,7 @@ from disq.agreement.files import read_ratings
 from disq.agreement.intervals import Figure, share
 from disq.agreement.judge import JudgeQuality, corpus_weights, judge_quality
 from disq.agreement.ratings import Ratings, make_ratings
-from disq.agreement.report import agreement_json, relations_exhibit, table3_exhibit
+from disq.agreement.report import agreement_json, exhibits_of, table3_exhibit
 
 __all__ = [
     "Figure",
@@ -15,12 +15,12 @@ __all__ = [
     "agreement_json",
     "alpha",
     "corpus_weights",
+    "exhibits_of",
     "judge_quality",
     "make_ratings",
     "rater_pair",
     "rater_pairs",
     "read_ratings",
-    "relations_exhibit",
     "share",
     "table3_exhibit",
 ]

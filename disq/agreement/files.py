@@ -20,12 +20,16 @@ class LabelRow(NamedTuple):
 
 
 def read_labels(path: str | Path, name: str = "") -> Iterator[LabelRow]:
-    """The Yes and No labels of a file. A row that only repeats another is read once."""
+    """The Yes and No labels of a file. A row that only repeats another is read once.
+
+    A study's export marks gold items, counterfactuals and the like as not `counted`.
+    """
     name = name or str(path)
     seen: dict[tuple[str, str], tuple[bool, str]] = {}
-    for row in read_rows(path, ("item", "rater", "label"), ("discourse", "relation"), name=name):
+    optional = ("discourse", "relation", "counted")
+    for row in read_rows(path, ("item", "rater", "label"), optional, name=name):
         item, rater, label = row["item"], row["rater"], row["label"]
-        if label.casefold() in _NO_LABEL:
+        if label.casefold() in _NO_LABEL or row["counted"].casefold() in ("false", "no", "0"):
             continue
         if not item or not rater:
             missing = "rater" if item else "item"

@@ -1,5 +1,6 @@
 """Labels as arrays, so that a hundred thousand of them are counted at once."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -67,7 +68,7 @@ def make_ratings(
 ) -> Ratings:
     """From (item, rater, yes). An item without a discourse is a cluster of its own."""
     rows = list(labels)
-    people = sorted({row[1] for row in rows} - {judge})
+    people = sorted({row[1] for row in rows} - {judge}, key=_natural_order)
     raters = (*people, judge) if judge is not None else tuple(people)
     item_numbers = _numbered(row[0] for row in rows)
     rater_numbers = _numbered(raters)
@@ -99,3 +100,8 @@ def make_ratings(
 
 def _numbered(keys: Iterable[Hashable]) -> dict[Hashable, int]:
     return {key: number for number, key in enumerate(dict.fromkeys(keys))}
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    """A2 comes before A10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), name), name

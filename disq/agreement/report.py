@@ -7,7 +7,7 @@ from disq.agreement.coefficients import ONLY_YES, RaterPair, alpha, rater_pair, 
 from disq.agreement.intervals import Figure
 from disq.agreement.judge import judge_quality
 from disq.agreement.ratings import Ratings
-from disq.exhibits import Exhibit, charts
+from disq.exhibits import Cell, Exhibit, charts
 
 INTERVALS_NOTE = "Brackets hold 95% intervals, which allow for items that share a discourse."
 
@@ -15,6 +15,19 @@ INTERVALS_NOTE = "Brackets hold 95% intervals, which allow for items that share 
 def agreement_json(ratings: Ratings) -> dict[str, Any]:
     relations = {name: _summary(part) for name, part in ratings.by_relation.items()}
     return _summary(ratings) | {"judge": ratings.judge, "relations": relations}
+
+
+def exhibits_of(ratings: Ratings) -> list[Exhibit]:
+    pairs = [rater_pair(ratings, *names) for names in rater_pairs(ratings)]
+    figures = {"Krippendorff's alpha": alpha(ratings)}
+    if ratings.judge:
+        quality = judge_quality(ratings)
+        figures["Alpha without the judge"] = alpha(ratings.people)
+        figures |= {"Success rate": quality.success_rate, "Recall": quality.recall}
+    rows: list[list[Cell]] = [[name, figure.estimate] for name, figure in figures.items()]
+    overall = Exhibit("overall", "All raters", ["Figure", "Value"], rows, note_on(figures.values()))
+    by_relation = [_relations_exhibit(ratings)] if ratings.by_relation else []
+    return [table3_exhibit(pairs), overall, *by_relation]
 
 
 def table3_exhibit(pairs: Sequence[RaterPair], relation: str = "") -> Exhibit:
@@ -48,7 +61,18 @@ def table3_exhibit(pairs: Sequence[RaterPair], relation: str = "") -> Exhibit:
     )
 
 
-def relations_exhibit(ratings: Ratings) -> Exhibit:
+def note_on(figures: Iterable[Figure]) -> str:
+    """What the brackets are, and why any figure is missing."""
+    reasons = " ".join(dict.fromkeys(figure.why_not for figure in figures if figure.why_not))
+    return INTERVALS_NOTE + (f" A dash marks an undefined figure. {reasons}" if reasons else "")
+
+
+def alpha_with_judge(ratings: Ratings) -> Figure:
+    """A judge that only says Yes would drag alpha down without telling anything about it."""
+    return Figure(why_not=ONLY_YES) if ratings.judge_says_only_yes else alpha(ratings)
+
+
+def _relations_exhibit(ratings: Ratings) -> Exhibit:
     """Each relation in one row, however many raters there are."""
     rows, shown = [], []
     for name, part in ratings.by_relation.items():
@@ -60,17 +84,6 @@ def relations_exhibit(ratings: Ratings) -> Exhibit:
     judged = ["Success rate", "Recall"] if ratings.judge else []
     columns = ["Relation", "Items", "Alpha among people", *judged]
     return Exhibit("relations", "By relation", columns, rows, note_on(shown))
-
-
-def note_on(figures: Iterable[Figure]) -> str:
-    """What the brackets are, and why any figure is missing."""
-    reasons = " ".join(dict.fromkeys(figure.why_not for figure in figures if figure.why_not))
-    return INTERVALS_NOTE + (f" A dash marks an undefined figure. {reasons}" if reasons else "")
-
-
-def alpha_with_judge(ratings: Ratings) -> Figure:
-    """A judge that only says Yes would drag alpha down without telling anything about it."""
-    return Figure(why_not=ONLY_YES) if ratings.judge_says_only_yes else alpha(ratings)
 
 
 def _summary(ratings: Ratings) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from disq.errors import DisqError
-from disqsite.cli import banks, corpora, endpoints, judging, people, runs, serving, upkeep
+from disqsite.cli import banks, corpora, endpoints, judging, people, runs, serving, studies, upkeep
 
 app = typer.Typer(
     name="disq",
@@ -37,6 +37,8 @@ app.command()(runs.evaluate)
 app.command()(runs.score)
 export.command("bank")(banks.export_bank)
 export.command("answers")(runs.export_answers)
+app.command()(studies.agreement)
+export.command("labels")(studies.export_labels)
 app.add_typer(export, name="export")
 app.add_typer(endpoints.app, name="endpoint")
 app.add_typer(people.app, name="user")

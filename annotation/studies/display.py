@@ -1,0 +1,60 @@
+"""An item as an annotator sees it. Nothing here tells its kind, its verdict or anyone's label."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Any
+
+from annotation.models import Assignment, Event, Pair, Study
+from disq.protocol import Form, statement
+from disq.records import Span
+
+WITH_TEXT = ("pair__discourse", "pair__event1", "pair__event2")
+_MOST_WORDS = 1000  # matching takes the square of this
+_LEAST_FOUND = 0.7  # of an event's words
+
+
+def shown(study: Study, pair: Pair, form: str) -> dict[str, Any]:
+    discourse = pair.discourse
+    return {
+        "arguments": [
+            pieces(discourse.arg1, pair.event1),
+            pieces(discourse.arg2, pair.event2),
+        ],
+        "events": [pair.event1.text, pair.event2.text],
+        "statement": statement(Form.from_key(form)),
+        # A relation that does not go with the sense would stand out as a counterfactual.
+        "sense": "" if study.counterfactuals else discourse.sense,
+        "context": discourse.context,
+    }
+
+
+def shown_to_member(study: Study, assignment: Assignment) -> dict[str, Any]:
+    return shown(study, assignment.item.pair, assignment.item.form) | {
+        "token": str(assignment.token),
+        "answer": assignment.answer,
+        "flagged": assignment.flagged_at is not None,
+        "comment": assignment.comment,
+    }
+
+
+def pieces(argument: str, event: Event) -> list[tuple[str, bool]]:
+    """The argument, cut into stretches that are the event's and stretches that are not."""
+    result, done = [], 0
+    for start, end in sorted(map(tuple, event.spans)) or locate(argument, event.text):
+        start = max(start, done)
+        result += [(argument[done:start], False), (argument[start:end], True)]
+        done = max(done, end)
+    return [piece for piece in [*result, (argument[done:], False)] if piece[0]]
+
+
+def locate(argument: str, event: str) -> list[Span]:
+    """Where an event's words stand, whatever their case and spacing; nowhere if many are missing."""
+    words = list(re.finditer(r"\w+", argument))
+    wanted = [word.casefold() for word in re.findall(r"\w+", event)]
+    if not wanted or max(len(words), len(wanted)) > _MOST_WORDS:
+        return []
+    matcher = SequenceMatcher(None, [word[0].casefold() for word in words], wanted, autojunk=False)
+    runs = [run for run in matcher.get_matching_blocks() if run.size]
+    if sum(run.size for run in runs) < _LEAST_FOUND * len(wanted):
+        return []
+    return [(words[run.a].start(), words[run.a + run.size - 1].end()) for run in runs]

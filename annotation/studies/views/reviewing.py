@@ -1,0 +1,139 @@
+"""A researcher's pages: the dashboard, the items, adjudication and exports."""
+
+from typing import Any
+
+from django.http import Http404, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+
+from annotation.models import Study
+from annotation.pages import Request, download, page_of, render_with_exhibits, researchers
+from annotation.studies import adjudication, browsing, dashboard, label_files, methods
+from annotation.studies.access import memberships_of, studies_for
+from annotation.studies.display import WITH_TEXT, shown
+from annotation.studies.forms import DashboardForm
+from annotation.studies.labelling import MAX_COMMENT
+from annotation.studies.results import Results
+from disq import agreement
+
+_PAIRS_A_PAGE = 12
+_RULINGS = {"yes": True, "no": False, "withdraw": None}
+
+
+def _study(request: Request, pk: int) -> Study:
+    return get_object_or_404(studies_for(request.user), pk=pk)
+
+
+@researchers
+def studies(request: Request) -> HttpResponse:
+    page = page_of(request, studies_for(request.user).order_by("-pk"))
+    return render(request, "studies/list.html", {"page": page, "rows": browsing.progress(page)})
+
+
+@researchers
+def study(request: Request, pk: int) -> HttpResponseBase:
+    study = _study(request, pk)
+    results = Results(study)
+    form = DashboardForm(request.GET, list(results.ratings.by_relation))
+    form.is_valid()
+    relation, width = form.cleaned_data.get("relation", ""), form.cleaned_data.get("width") or 0.1
+    ratings = results.ratings_of(relation)
+    page = page_of(request, agreement.rater_pairs(ratings), _PAIRS_A_PAGE)
+    pairs = [agreement.rater_pair(ratings, *names) for names in page]
+    figures = dashboard.headline_figures(results, relation)
+    makers = {
+        "agreement": lambda: agreement.table3_exhibit(pairs, relation),
+        "confusion": lambda: dashboard.confusion_exhibit(pairs),
+        "relations": lambda: dashboard.relations_exhibit(results),
+        "counterfactuals": lambda: dashboard.counterfactuals_exhibit(results),
+        "people": lambda: dashboard.people_exhibit(results),
+        "planning": lambda: dashboard.planning_exhibit(results, relation, figures, width),
+    }
+    # A figure on the page is a request of its own, which needs only its own exhibit.
+    exhibits = [make() for slug, make in makers.items() if request.GET.get("exhibit", slug) == slug]
+    context: dict[str, Any] = {
+        "study": study,
+        "results": results,
+        "form": form,
+        "relation": relation,
+        "page": page,
+        "figures": figures,
+        "gold": results.gold_accuracy(results.answers["gold"]),
+        "is_member": memberships_of(request.user).filter(study=study, active=True).exists(),
+    }
+    return render_with_exhibits(request, "studies/dashboard.html", context, exhibits)
+
+
+@researchers
+def items(request: Request, pk: int) -> HttpResponse:
+    study = _study(request, pk)
+    counts = browsing.item_counts(study)
+    kind = request.GET["kind"] if request.GET.get("kind") in counts else "sample"
+    page = page_of(request, browsing.items_of(study, kind), 20)
+    rows = [(item, shown(study, item.pair, item.form)) for item in page]
+    context = {"study": study, "counts": counts, "kind": kind, "page": page, "rows": rows}
+    return render(request, "studies/items.html", context)
+
+
+@researchers
+def queue(request: Request, pk: int) -> HttpResponse:
+    """Goes to the next item that waits for a ruling."""
+    study = _study(request, pk)
+    waiting, after = adjudication.queue(study), request.GET.get("after", "")
+    if not waiting:
+        rulings = adjudication.standing_rulings(study)
+        context = {"study": study, "settled": len(rulings), "last": _last_ruled(request, study)}
+        return render(request, "studies/queue_empty.html", context)
+    passed = int(after) if after.isascii() and after.isdigit() and len(after) < 19 else 0
+    return redirect("study-item", pk, next((one for one in waiting if one > passed), waiting[0]))
+
+
+@researchers
+@never_cache
+def item(request: Request, pk: int, item_pk: int) -> HttpResponse:
+    study = _study(request, pk)
+    item = get_object_or_404(study.items.select_related(*WITH_TEXT), pk=item_pk)
+    if request.method == "POST":
+        if request.POST.get("ruling") not in _RULINGS:
+            raise Http404
+        holds = _RULINGS[request.POST["ruling"]]
+        adjudication.adjudicate(request.user, item, holds, request.POST.get("comment", "").strip())
+        onwards = f"{reverse('study-queue', args=[pk])}?after={item.pk}"
+        return redirect(request.path if holds is None else onwards)
+    context = {
+        "study": study,
+        "record": item,
+        "item": shown(study, item.pair, item.form) | {"sense": item.pair.discourse.sense},
+        "labels": adjudication.labels_on(item),
+        "verdict": adjudication.verdict_on(item),
+        "rulings": item.adjudications.select_related("created_by").order_by("-pk"),
+        "waiting": len(adjudication.queue(study)),
+        "last": _last_ruled(request, study),
+        "max_comment": MAX_COMMENT,
+    }
+    return render(request, "studies/adjudicate.html", context)
+
+
+def _last_ruled(request: Request, study: Study) -> int | None:
+    """The item of this person's latest ruling that still stands, for them to undo."""
+    rulings = adjudication.standing_rulings(study).values()
+    own = [ruling for ruling in rulings if ruling.created_by_id == request.user.pk]
+    return max(own, key=lambda ruling: ruling.pk).item_id if own else None
+
+
+@researchers
+def export(request: Request, pk: int) -> HttpResponseBase:
+    study = _study(request, pk)
+    match request.GET.get("file"):
+        case None:
+            context = {"study": study, "methods": methods.methods_paragraph(Results(study))}
+            return render(request, "studies/export.html", context)
+        case "csv" | "jsonl" as extension:
+            return download(label_files.label_lines(study, extension), f"{study} labels", extension)
+        case "tex":
+            return download([methods.latex_report(Results(study))], f"{study} table", "tex")
+        case "sheet":
+            return download(label_files.sheet_lines(study), f"{study} blank sheet", "csv")
+    raise Http404

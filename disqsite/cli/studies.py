@@ -1,0 +1,44 @@
+"""Agreement for any file of labels, and a study's labels as a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from disqsite.cli.output import AsJson, OutputFile, format_of, print_exhibit, print_json, write
+from disqsite.startup import start_django
+
+
+def agreement(
+    file: Annotated[
+        Path, typer.Argument(help="Columns item, rater, label; optionally discourse, relation.")
+    ],
+    judge: Annotated[
+        str | None, typer.Option(metavar="RATER", help="The rater whose success rate is wanted.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Agreement, kappa and success rate for Yes/No labels made anywhere."""
+    from disq.agreement import agreement_json, exhibits_of, read_ratings
+
+    ratings = read_ratings(file, judge)
+    if as_json:
+        print_json(agreement_json(ratings))
+        return
+    for exhibit in exhibits_of(ratings):
+        print_exhibit(exhibit)
+
+
+def export_labels(
+    name: Annotated[str, typer.Argument(help="The study.")],
+    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    output: OutputFile = None,
+) -> None:
+    """A study's labels under pseudonyms, with the judge's verdicts."""
+    start_django()
+    from annotation.accounts.selectors import operator
+    from annotation.studies.access import study_named
+    from annotation.studies.label_files import FORMATS, label_lines
+
+    chosen = format_of(output, file_format, FORMATS)
+    write(label_lines(study_named(operator(), name), chosen), output)

@@ -1,0 +1,26 @@
+// Single-key commands.
+
+const isTyping = (event) => event.target.closest("input, textarea, select, dialog");
+
+// Calls back with the letter of each fresh key press. A held key counts once.
+export function onKey(callback) {
+  document.addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.repeat) {
+      // A held Enter would press the focused button again and again, and a held F would type.
+      if (event.key === "Enter" || event.code === commandKey) event.preventDefault();
+      return;
+    }
+    commandKey = null;
+    if (isTyping(event) || !callback(letterOf(event))) return;
+    commandKey = event.code;
+    event.preventDefault();
+  });
+}
+let commandKey = null;
+
+// On a keyboard without Latin letters, a key means what it would on an English one.
+function letterOf(event) {
+  const latin = /^[ -~]+$/.test(event.key);
+  return (latin ? event.key : event.code.replace("Key", "")).toLowerCase();
+}

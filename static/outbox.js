@@ -1,0 +1,101 @@
+// Labels wait here until the server says that it has them. Each has a storage key of its own, so
+// that two tabs never overwrite each other's, and an id by which the server saves it only once.
+
+const BATCH = 100;
+const TIMEOUT_MS = 20000;
+const LONGEST_PAUSE_MS = 8000;
+
+export class Outbox {
+  trouble = null; // "offline" or "signed-out", after a request has failed
+  unstored = new Map(); // labels that the browser would not store, by storage key
+  #sending = false;
+  #again = false;
+  #pause = 0;
+  #timer = null;
+
+  // `on` has three callbacks: reply(reply), change() and labelElsewhere(label).
+  constructor({ member, address }, on) {
+    Object.assign(this, { member, address, on, prefix: `disq-label:${member}:` });
+    addEventListener("storage", (event) => {
+      if (!event.key?.startsWith(this.prefix)) return;
+      if (event.newValue) on.labelElsewhere(JSON.parse(event.newValue));
+      on.change();
+    });
+    addEventListener("online", () => this.send());
+    addEventListener("focus", () => this.send());
+    addEventListener("beforeunload", (event) => this.unstored.size && event.preventDefault());
+  }
+
+  // [storage key, label] of all that waits, oldest first.
+  waiting() {
+    const entries = [...this.unstored];
+    try {
+      for (const name of Object.keys(localStorage)) {
+        const text = name.startsWith(this.prefix) && localStorage.getItem(name);
+        if (text) entries.push([name, JSON.parse(text)]);
+      }
+    } catch {
+      // Storage is switched off, so all labels are in `unstored`.
+    }
+    return entries.sort(([a], [b]) => (a < b ? -1 : 1));
+  }
+
+  add(label) {
+    const bytes = crypto.getRandomValues(new Uint8Array(16));
+    label.key = Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+    // The clock may be put back, but a later label must still be sent later.
+    const last = Number(this.waiting().at(-1)?.[0].split(":")[2] ?? 0);
+    const name = `${this.prefix}${Math.max(Date.now(), last + 1)}:${label.key}`;
+    try {
+      localStorage.setItem(name, JSON.stringify(label));
+    } catch {
+      this.unstored.set(name, label);
+    }
+    this.send();
+  }
+
+  async send() {
+    this.#again = this.#sending;
+    if (this.#sending) return;
+    this.#sending = true;
+    clearTimeout(this.#timer);
+    const batch = this.waiting().slice(0, BATCH);
+    const { reply, trouble } = await this.#post(batch.map(([, label]) => label));
+    this.#sending = false;
+    this.trouble = trouble ?? null;
+    if (reply) {
+      for (const [name] of batch) this.unstored.delete(name) || localStorage.removeItem(name);
+      this.#pause = 0;
+      this.on.reply(reply);
+      if (this.#again || this.waiting().length) this.send();
+    } else {
+      this.#pause = Math.min(2 * this.#pause || 500, LONGEST_PAUSE_MS);
+      this.#timer = setTimeout(() => this.send(), this.#pause);
+    }
+    this.on.change();
+  }
+
+  async #post(labels) {
+    try {
+      const response = await fetch(this.address, {
+        method: "POST",
+        // Signing in again changes this cookie, so it is read each time.
+        headers: { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "" },
+        body: JSON.stringify({ member: this.member, labels }),
+        redirect: "manual",
+        signal: AbortSignal.timeout(TIMEOUT_MS),
+      });
+      if (response.type === "opaqueredirect" || [401, 403, 404].includes(response.status)) {
+        return { trouble: "signed-out" };
+      }
+      // Only our own receipt counts: a hotel's Wi-Fi page answers 200 too.
+      const reply = await response.json();
+      if (response.ok && reply.items && labels.every(({ key }) => key in reply.outcomes)) {
+        return { reply };
+      }
+    } catch {
+      // No reply, or not ours.
+    }
+    return { trouble: "offline" };
+  }
+}
