@@ -39,9 +39,10 @@ class _FilesField(forms.FileField):
 
 
 class UploadForm(forms.Form):
-    files = _FilesField(
+    chosen = _FilesField(
+        label="Files",
         help_text="Zip a folder of pipe files together with its raw text. "
-        "Choose a .rels file together with its .tok file. Up to 500 MB."
+        "Choose a .rels file together with its .tok file. Up to 500 MB.",
     )
 
 

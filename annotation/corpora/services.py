@@ -39,7 +39,8 @@ def imported_before(name: str, checksum: str) -> Corpus | None:
         raise DisqError(
             f"There is a corpus {name!r} already, with other content. Choose another name."
         )
-    if not corpus and Bank.objects.filter(name=name).exclude(corpus__name=name).exists():
+    others = Bank.objects.filter(name=name).exclude(corpus__ready=False).exclude(corpus__name=name)
+    if not corpus and others.exists():
         raise DisqError(f"There is a bank {name!r} already. Choose another name.")
     return corpus
 
@@ -53,8 +54,7 @@ def import_corpus(
     """With salient pairs it also becomes bank `name`. Repeating it changes nothing."""
     checksum = content.checksum()
     corpus = imported_before(name, checksum) or _create(user, name, content, checksum, on_batch)
-    # Also for a corpus that is there already, since its import may have been killed just here.
-    _freeze_first_bank(user, corpus)
+    _freeze_first_bank(user, corpus)  # a corpus that was there already may have lost its bank
     stale = Q(created_at__lt=timezone.now() - ABANDONED_AFTER, name__startswith=".")
     for draft in Corpus.objects.filter(
         stale | Q(name__startswith=_draft_prefix(name)), ready=False
@@ -92,6 +92,10 @@ def _create(
         for start in range(0, len(content.discourses), BATCH):
             _write(draft, judge, content.discourses[start : start + BATCH])
             on_batch(min(start + BATCH, len(content.discourses)))
+        # The bank comes before the ready flag, so that no corpus is ever seen without it.
+        Bank.objects.filter(name=name, corpus__ready=False).delete()
+        draft.name = name
+        _freeze_first_bank(user, draft)
         with transaction.atomic():
             if not Corpus.objects.filter(pk=draft.pk).update(name=name, ready=True):
                 raise IntegrityError("The draft was deleted.")
@@ -99,7 +103,9 @@ def _create(
     except BaseException as error:
         _discard(draft)
         # Another import of this name may have finished first.
-        if isinstance(error, IntegrityError) and (winner := imported_before(name, checksum)):
+        if isinstance(error, IntegrityError | DisqError) and (
+            winner := imported_before(name, checksum)
+        ):
             return winner
         raise
     draft.refresh_from_db()
@@ -174,6 +180,7 @@ def _freeze_first_bank(user: User | None, corpus: Corpus) -> None:
 
 
 def _discard(draft: Corpus) -> None:
+    draft.banks.all().delete()
     while batch := list(draft.discourses.values_list("pk", flat=True)[:BATCH]):
         Discourse.objects.filter(pk__in=batch).delete()
     Corpus.objects.filter(pk=draft.pk).delete()

@@ -16,7 +16,7 @@ def new_upload(request: Request) -> HttpResponseBase:
     form = UploadForm(request.POST, request.FILES) if request.method == "POST" else UploadForm()
     if form.is_valid():
         with errors_on(form):
-            return redirect(uploads.receive(request.user, form.cleaned_data["files"]))
+            return redirect(uploads.receive(request.user, form.cleaned_data["chosen"]))
     return render(request, "corpora/upload.html", {"form": form})
 
 

@@ -17,8 +17,6 @@ from disq.tables.text import text_file
 _TYPE, _CONNECTIVE_SPANS, _ARG1, _ARG2, _ADJUDICATION = 0, 1, 14, 20, 27
 _SENSES_OF_CONNECTIVE = {7: (8, 9), 10: (11, 12)}
 _SPAN = re.compile(r"([0-9]{1,9})\.\.([0-9]{1,9})")
-# Right offsets put nearly every span on word boundaries, and wrong ones hardly any.
-_LEAST_FIT = 0.9
 _FIRST_UNSPACED_SCRIPT = "\u2e80"  # Chinese and Japanese show no word boundaries
 
 
@@ -45,7 +43,7 @@ def read_pipes(file: SourceFile, collector: Collector) -> None:
     for row in rows:
         place, spans = f"line {row.number}", row.arg1 + row.arg2
         if misfit := next((span for span in spans if _breaks_word(raw, span)), None):
-            detail = f"The span {misfit[0]}..{misfit[1]} cuts a word or runs past the text."
+            detail = f"The span {misfit[0]}..{misfit[1]} cuts a word."
             collector.skip(file.name, place, "offsets do not fit", detail)
             continue
         arg1, arg2 = _arguments(row, raw, file, collector)
@@ -142,7 +140,10 @@ def _check_fit(file: SourceFile, rows: list[_PipeRow], raw: str) -> None:
         for number, (start, end) in spans
         if _breaks_word(raw, (start, end)) or raw[start : start + 1].isspace()
     ]
-    if len(misfits) > (1 - _LEAST_FIT) * len(spans):
+    # Right offsets put nearly every span on word boundaries, and wrong ones hardly any. A short
+    # document is allowed a few slips of its annotator, or one of them would stop a whole treebank.
+    allowed = max(len(spans) // 10, min(4, len(spans) // 2))
+    if len(misfits) > allowed or any(end > len(raw) for _, (_, end) in misfits):
         number, (start, end) = misfits[0]
         raise DisqError(
             f"{file.name}, line {number}: the raw text does not fit the offsets. "

@@ -78,8 +78,17 @@ def _has_bare_quotes(file: TextFile, above: int, width: int) -> bool:
 def _records(
     file: TextFile, separator: str, above: int, quoted: bool
 ) -> Iterator[tuple[int, list[str]]]:
+    def lines() -> Iterator[str]:
+        """Quoted cells can spread one row over any number of lines."""
+        row, length = 0, 0
+        for line in islice(file.lines(), above, None):
+            row, length = number, len(line) + (length if row == number else 0)
+            if length > limits.MAX_RECORD_CHARACTERS:
+                raise limits.field_too_long(f"{file.name}, line {number}")
+            yield line
+
     reader = csv.reader(
-        islice(file.lines(), above, None),
+        lines(),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=quoted,

@@ -1,5 +1,6 @@
 """XLSX workbooks."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Collection, Iterator
@@ -71,6 +72,9 @@ def _workbook(path: Path, name: str) -> Iterator[Any]:
     try:
         with zipfile.ZipFile(path) as archive:
             limits.check_archive(archive, name)
+            for part in archive.namelist():
+                if re.search(r"worksheets/[^/]*\.xml$|sharedStrings", part):
+                    _check_part(archive, part, name)
         # Given a path, openpyxl would insist on its extension.
         with path.open("rb") as stream:
             with warnings.catch_warnings(action="ignore"):  # about styles, which we don't read
@@ -82,6 +86,21 @@ def _workbook(path: Path, name: str) -> Iterator[Any]:
         raise DisqError(
             f"{name} is not an XLSX workbook, or is damaged. Save it again as XLSX or CSV."
         ) from error
+
+
+def _check_part(archive: zipfile.ZipFile, part: str, name: str) -> None:
+    """openpyxl is slow, and holds a whole row at once, so the bare bytes are checked first."""
+    rows = 0
+    with archive.open(part) as stream:
+        while block := stream.read(limits.MAX_RECORD_CHARACTERS):
+            rows += block.count(b"row>")
+            limits.check_row_count(rows - 1, name)
+            if len(block) == limits.MAX_RECORD_CHARACTERS and not re.search(
+                rb"row |row>|si>", block
+            ):
+                raise DisqError(
+                    f"{name}: a row is over the limit of {len(block):,} characters. Shorten it."
+                )
 
 
 def _cells(sheet: Any, name: str = "") -> Iterator[tuple[int, list[str]]]:

@@ -33,6 +33,7 @@ def test_upload_correct_the_mapping_and_confirm(disq, sign_in, tmp_path):
 
     expect(page.get_by_role("heading", level=1)).to_have_text("round two")
     expect(page.get_by_text("CC0")).to_be_visible()
+    expect(page.get_by_role("img", name="Discourses by sense")).to_be_visible()
     expect(page.get_by_role("article")).to_have_count(3)
     page.get_by_label("Search").fill("CAFÉ")
     page.get_by_role("button", name="Search").click()

@@ -53,7 +53,7 @@ def test_offsets_count_a_byte_order_mark_and_one_character_for_crlf(tmp_path):
     assert summary(read_corpus(tmp_path)) == PIPES
 
 
-@pytest.mark.parametrize("raw", ["\ufeff" + RAW, RAW[1:], RAW[:60], RAW.replace("é", "Ã©")[3:]])
+@pytest.mark.parametrize("raw", ["\ufeff" + RAW, RAW[1:], RAW[:120], RAW.replace("é", "Ã©")[3:]])
 def test_raw_text_that_does_not_fit_is_refused(tmp_path, raw):
     with pytest.raises(DisqError, match=r"wsj_2301, line \d: the raw text does not fit"):
         read_corpus(write_pipes(tmp_path, raw=raw))
@@ -66,13 +66,13 @@ def test_missing_raw_text_is_explained(tmp_path):
 
 
 def test_single_bad_rows_are_skipped(tmp_path):
-    rows = pipe_rows()[:1] * 6 + [
+    rows = pipe_rows()[:1] * 2 + [
         pipe_row("Implicit", FERRY, "og had closed", "contrast"),
         pipe_rows()[0].replace("..", "-"),
         "Implicit|cut short",
     ]
     counts = read_corpus(write_pipes(tmp_path, rows)).skipped_counts
-    assert counts == {"duplicate": 5, "malformed row": 2, "offsets do not fit": 1}
+    assert counts == {"duplicate": 1, "malformed row": 2, "offsets do not fit": 1}
 
 
 @pytest.mark.parametrize(

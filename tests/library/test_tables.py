@@ -73,6 +73,7 @@ def test_a_workbook_is_read_from_every_sheet_with_the_columns(tmp_path):
         pytest.param("id,answer\n1," + "y" * 100_001, "limit of 100,000", id="long cell"),
         pytest.param("id,answer\n1," + "y" * 200_000, "limit of 100,000", id="longer cell"),
         pytest.param("id,answer\n" + "y," * 2_000_001, "limit of 4,000,000", id="long line"),
+        pytest.param("id,answer\n" + f'"{"y" * 999}\n",' * 4001, "over the limit", id="long row"),
         pytest.param("id,answer" + ",c" * 1000 + "\n", "limit of 1,000 columns", id="wide"),
         pytest.param('{"id": 1, "answer": ' + "[" * 40 + "]" * 40 + "}", "nested", id="deep"),
         pytest.param('{"id": 1, "answer": ' + "[" * 100_000, "nested", id="deeper"),
@@ -113,6 +114,22 @@ def test_a_workbook_that_unpacks_too_far_is_refused(tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/sharedStrings.xml", " " * 2000)
     with pytest.raises(DisqError, match="unpacks to more"):
+        next(read_rows(tmp_path / "a.xlsx", ["id"]))
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "rows"),
+    [("MAX_ROWS", 5, [[n] for n in range(6)]), ("MAX_RECORD_CHARACTERS", 2000, [[*range(500)]])],
+)
+def test_a_workbook_meets_its_limits_before_the_first_row(
+    tmp_path, monkeypatch, limit, value, rows
+):
+    book = openpyxl.Workbook()
+    for row in [["id"], *rows]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(DisqError, match="over the limit"):
         next(read_rows(tmp_path / "a.xlsx", ["id"]))
 
 

@@ -60,7 +60,7 @@ def test_filters_and_the_list_of_skipped_rows(run, tmp_path):
 
 def test_columns_licence_and_a_csv_export(run, tmp_path):
     path = write_table(tmp_path / "a.csv", [["id", "left", "arg2", "sense", "conn"], *ROWS])
-    with pytest.raises(DisqError, match="no column for arg1.*--column"):
+    with pytest.raises(DisqError, match=r"no column for arg1.*--column"):
         run("import", path, "--name", "a")
     run("import", path, "--name", "a", "--column", "arg1=left", "--licence", "CC0")
     run("export", "corpus", "a", "-o", tmp_path / "out.csv")

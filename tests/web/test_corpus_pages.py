@@ -30,7 +30,7 @@ def corpus(tmp_path):
 
 def upload(client, path):
     with path.open("rb") as file:
-        return client.post(reverse("corpus-upload"), {"files": file}, follow=True)
+        return client.post(reverse("corpus-upload"), {"chosen": file}, follow=True)
 
 
 def submit(client, page, **changes):

@@ -1,13 +1,15 @@
 import itertools
 import json
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from annotation.banks.selectors import load_bank
+from annotation.banks.selectors import banks_for, load_bank
 from annotation.corpora import services
+from annotation.corpora.access import corpora_for
 from annotation.corpora.selectors import corpus_lines
 from annotation.corpora.services import import_corpus
 from annotation.models import Bank, Corpus, Discourse, Event, Pair
@@ -82,6 +84,19 @@ def test_what_a_killed_import_left_goes_with_the_next(content, monkeypatch):
     assert Discourse.objects.exists()
     corpus = import_corpus(None, "harbour", content)
     assert (list(Corpus.objects.all()), Discourse.objects.count()) == ([corpus], 2)
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_an_import_that_stops_after_its_bank_shows_neither(admin, content, monkeypatch, killed):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(services, "audit", Mock(side_effect=KeyboardInterrupt))
+        if killed:
+            patch.setattr(services, "_discard", lambda draft: None)
+        import_corpus(None, "harbour", content)
+    assert not corpora_for(admin)
+    assert not banks_for(admin)
+    import_corpus(None, "harbour", content)
+    assert (str(Bank.objects.get()), Corpus.objects.get().name) == ("harbour@1", "harbour")
 
 
 def test_of_two_imports_at_once_one_is_kept(content):
