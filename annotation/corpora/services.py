@@ -131,25 +131,41 @@ def _imported_judge(
 
 
 def _write(corpus: Corpus, judge: Judge | None, batch: Sequence[records.Discourse]) -> None:
-    discourses = [_discourse_row(corpus, record) for record in batch]
-    events: dict[tuple[int, int, str], Event] = {}
-    pairs, verdicts = [], []
-    for discourse, record in zip(discourses, batch, strict=True):
-        for pair in record.pairs:
-            event1, event2 = (
-                events.setdefault((record.number, side, event.text), _event(discourse, side, event))
-                for side, event in ((1, pair.event1), (2, pair.event2))
-            )
-            row = Pair(discourse=discourse, number=pair.number, event1=event1, event2=event2)
-            row.true_forms = list(pair.true_forms)
-            value = Verdict.Value.YES if pair.salient else Verdict.Value.NO
-            pairs.append(row)
-            verdicts.append(Verdict(judge=judge, pair=row, value=value))
+    rows = [_discourse_row(corpus, record) for record in batch]
     with transaction.atomic():
-        Discourse.objects.bulk_create(discourses)
-        Event.objects.bulk_create(events.values(), batch_size=BATCH)
-        Pair.objects.bulk_create(pairs, batch_size=BATCH)
-        Verdict.objects.bulk_create(verdicts, batch_size=BATCH)
+        Discourse.objects.bulk_create(rows)
+        if judge:
+            stored = zip(rows, batch, strict=True)
+            _write_pairs(judge, [(row.pk, pair) for row, record in stored for pair in record.pairs])
+
+
+def _write_pairs(judge: Judge, pairs: list[tuple[int, records.Pair]]) -> None:
+    """Each pair comes with its discourse's key. Linking by keys is much faster than by objects."""
+    events = {
+        (key, side, event.text): Event(
+            discourse_id=key, side=side, text=event.text, extractor="imported"
+        )
+        for key, pair in pairs
+        for side, event in ((1, pair.event1), (2, pair.event2))
+    }
+    Event.objects.bulk_create(events.values(), batch_size=BATCH)
+    rows = [
+        Pair(
+            discourse_id=key,
+            number=pair.number,
+            event1_id=events[key, 1, pair.event1.text].pk,
+            event2_id=events[key, 2, pair.event2.text].pk,
+            true_forms=list(pair.true_forms),
+        )
+        for key, pair in pairs
+    ]
+    Pair.objects.bulk_create(rows, batch_size=BATCH)
+    yes, no = Verdict.Value.YES.value, Verdict.Value.NO.value
+    verdicts = [
+        Verdict(judge_id=judge.pk, pair_id=row.pk, value=yes if pair.salient else no)
+        for row, (_, pair) in zip(rows, pairs, strict=True)
+    ]
+    Verdict.objects.bulk_create(verdicts, batch_size=BATCH)
 
 
 def _discourse_row(corpus: Corpus, record: records.Discourse) -> Discourse:
@@ -166,10 +182,6 @@ def _discourse_row(corpus: Corpus, record: records.Discourse) -> Discourse:
         relation_type=record.relation_type,
         other_senses=list(record.other_senses),
     )
-
-
-def _event(discourse: Discourse, side: int, event: records.Event) -> Event:
-    return Event(discourse=discourse, side=side, text=event.text, extractor="imported")
 
 
 def _freeze_first_bank(user: User | None, corpus: Corpus) -> None:
