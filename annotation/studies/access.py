@@ -8,7 +8,7 @@ from disq.errors import DisqError
 
 
 def studies_for(user: User) -> QuerySet[Study]:
-    """The studies whose labels and verdicts this person may read. Labelling in one is not enough."""
+    """The studies whose labels and verdicts this person may read. To label is not enough."""
     studies = Study.objects.select_related("corpus", "judge")
     if user.sees_all:
         return studies

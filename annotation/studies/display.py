@@ -48,7 +48,7 @@ def pieces(argument: str, event: Event) -> list[tuple[str, bool]]:
 
 
 def locate(argument: str, event: str) -> list[Span]:
-    """Where an event's words stand, whatever their case and spacing; nowhere if many are missing."""
+    """Where an event's words stand, in any case and spacing; nowhere if many are missing."""
     words = list(re.finditer(r"\w+", argument))
     wanted = [word.casefold() for word in re.findall(r"\w+", event)]
     if not wanted or max(len(words), len(wanted)) > _MOST_WORDS:

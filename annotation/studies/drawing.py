@@ -64,7 +64,7 @@ class Candidate:
 
 
 def candidates(study: Study) -> list[Candidate]:
-    """Every pair that the study's judge has seen and whose sense has a question, in corpus order."""
+    """The judged pairs whose sense has a question, in the corpus's order."""
     first_with: dict[tuple[str, str], int] = {}
     senses: dict[int, set[str]] = defaultdict(set)
     discourses = {}

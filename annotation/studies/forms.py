@@ -24,7 +24,8 @@ class StudyForm(forms.Form):
         label="Sample",
         choices=Study.Sampling.choices,
         help_text="The strata are relation and verdict, so the judge's misses are measured too. "
-        "An even sample says more about rare relations. The least sure pairs give no corpus figure.",
+        "An even sample says more about rare relations. "
+        "The least sure pairs give no corpus figure.",
     )
     size = forms.IntegerField(
         label="Pairs", min_value=1, required=False, help_text="Not needed for every pair."
