@@ -51,8 +51,19 @@ def make_bank(
     return Bank(name, tuple(kept), licence, credit)
 
 
+def discourse_data(discourse: Discourse) -> dict[str, Any]:
+    """Plain JSON, as a bank is stored. dataclasses.asdict would take several times as long."""
+
+    def plain(record: Any) -> dict[str, Any]:
+        return {name: getattr(record, name) for name in record.__slots__}
+
+    pairs = [
+        plain(p) | {"event1": plain(p.event1), "event2": plain(p.event2)} for p in discourse.pairs
+    ]
+    return plain(discourse) | {"pairs": pairs}
+
+
 def discourse_from(data: Mapping[str, Any]) -> Discourse:
-    """The inverse of dataclasses.asdict, after a trip through JSON."""
     restored = {
         "pairs": tuple(_pairs_from(data["pairs"])),
         "other_senses": tuple(data["other_senses"]),

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
-from annotation.models import Bank, Corpus, Judge, Pair, Verdict
+from annotation.models import Bank, Corpus, Discourse, Judge, Pair, Verdict
 from annotation.studies.decisions import Decision, decisions
 from disq import records
 
@@ -17,13 +18,9 @@ def decided_discourses(
     corpus: Corpus, judge: Judge | None, policy: str, keep_unaccepted: bool
 ) -> list[records.Discourse]:
     """All the corpus's discourses, each with only the pairs that the policy takes."""
-    verdicts = {v.pair_id: v for v in Verdict.objects.filter(judge=judge).defer("reasoning")}
     decided = decisions(corpus)
     heeded = {} if policy == Bank.Policy.JUDGE else decided
-    by_discourse = defaultdict(list)
-    all_pairs = Pair.objects.filter(discourse__corpus=corpus).select_related("event1", "event2")
-    for pair in all_pairs.order_by("number").iterator(2000):
-        by_discourse[pair.discourse_id].append(pair)
+    verdicts: dict[int, Verdict] = {}  # of the discourses at hand
 
     def says(pair: Pair) -> bool | None:
         return heeded[pair.pk].holds if pair.pk in heeded else None
@@ -42,13 +39,21 @@ def decided_discourses(
             pair.as_record(), true_forms=tuple(sorted(true_forms)), provenance=provenance
         )
 
-    discourses = []
-    for discourse in corpus.discourses.order_by("pk").iterator(2000):
-        pairs = by_discourse[discourse.pk]
+    def decide(discourse: Discourse, pairs: list[Pair]) -> records.Discourse:
         taken = [record(pair, why) for pair in pairs if (why := basis(pair))]
         if not taken and keep_unaccepted and policy != Bank.Policy.CONFIRMED:
             taken = [record(p, UNACCEPTED) for p in pairs if p.pk in verdicts and says(p) is None]
-        discourses.append(discourse.as_record(tuple(taken)))
+        return discourse.as_record(tuple(taken))
+
+    discourses, rows = [], corpus.discourses.order_by("pk").iterator(500)
+    while batch := list(islice(rows, 500)):
+        judged = Verdict.objects.filter(judge=judge, pair__discourse__in=batch).defer("reasoning")
+        verdicts = {verdict.pair_id: verdict for verdict in judged}
+        pairs = defaultdict(list)
+        found = Pair.objects.filter(discourse__in=batch).select_related("event1", "event2")
+        for pair in found.order_by("number"):
+            pairs[pair.discourse_id].append(pair)
+        discourses += [decide(discourse, pairs[discourse.pk]) for discourse in batch]
     return discourses
 
 

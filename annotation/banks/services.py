@@ -1,5 +1,5 @@
 from collections import Counter
-from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +70,6 @@ def _require_verdicts(corpus: Corpus, judge: Judge | None) -> None:
 
 
 def _store(user: User | None, bank: disq.bank.Bank, **facts: Any) -> Bank:
-    rows = [
-        BankDiscourse(position=position, number=discourse.number, data=asdict(discourse))
-        for position, discourse in enumerate(bank.discourses)
-    ]
     pairs = [(discourse, pair) for discourse in bank.discourses for pair in discourse.pairs]
     summary = {
         "senses": Counter(discourse.sense for discourse, _ in pairs),
@@ -93,12 +89,17 @@ def _store(user: User | None, bank: disq.bank.Bank, **facts: Any) -> Bank:
             created_by=user,
             name=bank.name,
             version=latest + 1,
-            discourse_count=len(rows),
+            discourse_count=len(bank.discourses),
             pair_count=len(pairs),
             **facts,
         )
-        for row in rows:
-            row.bank = stored
-        BankDiscourse.objects.bulk_create(rows, batch_size=500)
+        rows = (
+            BankDiscourse(
+                bank=stored, position=n, number=d.number, data=disq.bank.discourse_data(d)
+            )
+            for n, d in enumerate(bank.discourses)
+        )
+        while batch := list(islice(rows, 500)):
+            BankDiscourse.objects.bulk_create(batch)
         audit(user, f"Froze the bank {stored} under the policy {stored.policy}")
     return stored

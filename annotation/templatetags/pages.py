@@ -30,6 +30,7 @@ def exhibit(context: Context, shown: Exhibit | None, folded: bool = False) -> di
         "address": f"{context['request'].path}?{query.urlencode()}",
         "columns": zip(shown.columns, numeric, strict=True),
         "rows": [zip(row, numeric, strict=True) for row in shown.rows],
+        "drawn": bool(shown.draw),  # a template would call it
         "folded": shown.draw and (folded or len(shown.rows) > _OPEN_ROWS),
     }
 

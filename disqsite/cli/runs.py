@@ -52,6 +52,7 @@ def evaluate(
             help="Reuse stored answers. By default local models do, and endpoints do not.",
         ),
     ] = None,
+    resume: Annotated[bool, typer.Option(help="Go on with the same unfinished command.")] = True,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how large it is.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -66,7 +67,7 @@ def evaluate(
     from disq.selection import Selection
     from evaluation.runs.plans import Plan
     from evaluation.runs.selectors import full_report
-    from evaluation.runs.services import launch_or_resume
+    from evaluation.runs.services import launch, launch_or_resume
 
     plan = Plan(
         models=models,
@@ -92,7 +93,8 @@ def evaluate(
         if as_json:
             print_json(size)
         return
-    runs = launch_or_resume(plan).runs.order_by("pk")
+    experiment = launch_or_resume(plan) if resume else launch(None, plan, foreground=True)
+    runs = experiment.runs.order_by("pk")
     for job in dict.fromkeys(run.job for run in runs):
         work_with_progress(job)
     finished = list(runs.all())

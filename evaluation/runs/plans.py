@@ -94,9 +94,12 @@ class Plan:
     def signature(self) -> str:
         asked = [[part.bank.pk, part.numbers] for part in self.parts]
         variants = [asdict(variant) for variant in self.variants]
-        return data_hash(
-            [self.described_models, asked, variants, self.protocol.hash, self.chat, self.reuse]
-        )
+        # Not an endpoint's other settings: mending those is how a failed run gets going again.
+        models = [
+            [model["name"], model["dtype"], model["endpoint"] and model["endpoint"]["url"]]
+            for model, _ in self.described_models
+        ]
+        return data_hash([models, asked, variants, self.protocol.hash, self.chat, self.reuse])
 
     def warnings(self, model_name: str, part: Part, feature: str) -> list[str]:
         judge = part.bank.judge_model

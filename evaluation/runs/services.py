@@ -65,7 +65,10 @@ def launch_or_resume(plan: Plan) -> Experiment:
     unfinished = Job.objects.filter(runs__experiment=experiment).exclude(state=Job.State.DONE)
     if not (experiment and unfinished and experiment.runs.count() == plan.run_count):
         return launch(None, plan, foreground=True)
-    for job in unfinished.distinct():
+    models = {(model["name"], endpoint): model for model, endpoint in plan.described_models}
+    for job, run in {run.job: run for run in experiment.runs.filter(job__in=unfinished)}.items():
+        job.params["model"] = models.get((run.model_name, run.endpoint_name), job.params["model"])
+        job.save(update_fields=["params"])
         resume_job(job, foreground=True)
     return experiment
 

@@ -1,11 +1,11 @@
 import json
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from disq.bank import discourse_from, make_bank
+from disq.bank import discourse_data, discourse_from, make_bank
 from disq.bank_files import FORMATS, bank_lines, question_lines, read_bank
 from disq.errors import DisqError
 from disq.protocol import load_protocol
@@ -36,7 +36,7 @@ def test_an_exported_bank_reads_back_with_the_same_hash(tmp_path, file_format):
 
 def test_a_stored_discourse_reads_back_whole():
     (stored,) = awkward_bank().discourses
-    assert discourse_from(json.loads(json.dumps(asdict(stored)))) == stored
+    assert discourse_from(json.loads(json.dumps(discourse_data(stored)))) == stored
 
 
 def test_questions_in_the_authors_shape():

@@ -13,7 +13,7 @@ def test_a_model_in_memory_gives_a_table():
         tiny_model(tokenizer), bank, tokenizer=tokenizer, limit=2, feature="history"
     )
     table = result.table()
-    assert [(row["relation"], row["discourses"]) for row in table][0] == ("Overall", 2)
+    assert (table[0]["relation"], table[0]["discourses"]) == ("Overall", 2)
     assert table[0]["disq"] == result.report["overall"]["disq"]
     assert len(result.answers) == result.report["questions"]
     assert "Counterfactual" in repr(result)

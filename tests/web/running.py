@@ -1,0 +1,45 @@
+"""Helpers for tests of runs, which ask a loopback endpoint."""
+
+import zlib
+
+import pytest
+
+from annotation.corpora.services import import_corpus
+from annotation.jobs.working import work_until_idle
+from annotation.models import Endpoint
+from disq.protocol import load_protocol
+from disq.readers import read_corpus
+from disq.selection import Selection
+from evaluation.runs.plans import Plan
+from evaluation.runs.services import launch
+from tests.banks import DEMO
+from tests.mock_endpoint import MODEL, mock_endpoint
+
+
+def varied_tokens(prompt):
+    true = 0.05 + zlib.crc32(prompt.encode()) % 800 / 1001
+    return [("True", true), ("False", 0.9 - true)]
+
+
+@pytest.fixture
+def bank():
+    return import_corpus(None, "demo", read_corpus([DEMO])).banks.get()
+
+
+@pytest.fixture
+def server():
+    with mock_endpoint("openai") as server:
+        server.tokens = varied_tokens
+        server.endpoint = Endpoint.objects.create(name="mock", url=server.url)
+        yield server
+
+
+def plan_for(bank, server, limit=2, **options):
+    options = {"models": [MODEL], "protocol": load_protocol()} | options
+    return Plan(banks=[bank], endpoint=server.endpoint, selection=Selection(limit), **options)
+
+
+def finished(plan):
+    experiment = launch(None, plan)
+    work_until_idle()
+    return list(experiment.runs.order_by("pk"))
