@@ -54,6 +54,8 @@ def progress_of(job: Job) -> Progress:
     if job.done:
         seconds = job.work_seconds / job.done * (job.total - job.done) / max(working, 1)
         status = f"{count}, about {duration(seconds)} left"
+    elif job.queue == Queue.LIGHT:
+        status = "Starting."
     else:
         status = "Starting. A model's first use includes its download."
     if working:
