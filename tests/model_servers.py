@@ -17,6 +17,8 @@ from disq.backends import ModelSpec, sources
 from disq.errors import DisqError
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+# By default llama-server keeps its keys and values in half precision.
+FULL_PRECISION = ("--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off")
 
 
 def hub_model(name=SMOL):

@@ -6,7 +6,7 @@ from typing import Any
 
 from disq.backends.base import ModelSpec
 
-CHARACTERS_PER_TOKEN = 4.3  # of English prompts, under SmolLM2's and GPT-2's tokenizers
+CHARACTERS_PER_TOKEN = 4.5  # of these prompts, under SmolLM2's tokenizer
 MOST_COUNTED = 10_000  # prompts; more are estimated from a sample, since a person is waiting
 SAMPLE = 2_000
 

@@ -6,7 +6,8 @@ import torch
 
 from disq.errors import DisqError
 
-CPU_TOKENS = 1024  # more only pushes the activations out of the processor's cache
+CPU_ROWS = 512  # tokens through the model at once: more fall out of the processor's cache
+CPU_TOKENS = 4096
 MPS_TOKENS = 2048
 CUDA_TOKENS = 16384
 
@@ -33,8 +34,8 @@ def describe_devices(model: Any) -> str:
     return ",".join(sorted(names))
 
 
-def tokens_per_pass(model: Any) -> int:
-    """How many tokens to compute at once: on CUDA, what a quarter of the free memory holds."""
+def tokens_per_batch(model: Any) -> int:
+    """How many new tokens a batch may hold: on CUDA, what a quarter of the free memory holds."""
     gpus = {weight.device for weight in model.parameters() if weight.is_cuda}
     if not gpus:
         return MPS_TOKENS if model.device.type == "mps" else CPU_TOKENS

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from disq.backends.packed import PACKED_FAMILIES, PackedEngine
-from disq.backends.plain import BatchEngine, CacheEngine, EncoderDecoderEngine, Engine
+from disq.backends.plain import BatchEngine, CacheEngine, EncoderDecoderEngine, Engine, one_by_one
 
 # How far logits may be from the plain ones, as a share of their spread. A token that sees the
 # wrong neighbours moves them by far more than rounding does.
@@ -37,11 +37,11 @@ def agrees_with_plain(engine: Engine) -> bool:
     draw = random.Random(0)
     known = min(1000, model.get_input_embeddings().weight.shape[0])
     stem, one, two, three = (tuple(draw.choices(range(known), k=size)) for size in (12, 7, 5, 3))
-    prompts = [stem + one + two, stem + one + three, stem + two, stem + three + one]
-    plain = torch.cat([BatchEngine(model).logits([(prompt, ())]) for prompt in prompts]).float()
+    prompts = (stem + one + two, stem + one + three, stem + two, stem + three + one)
+    queries = [(prompt, ()) for prompt in prompts]
+    plain = one_by_one(model, queries).float()
     try:  # in two calls, so that the second builds on what the first has kept
-        found = [engine.logits([(prompt, ()) for prompt in prompts[:3]])]
-        found.append(engine.logits([(prompts[3], ())]))
+        found = [engine.logits(queries[:3]), engine.logits(queries[3:])]
     except Exception:  # a model that does not take these arguments fails the check like any other
         return False
     finally:

@@ -10,11 +10,14 @@ import torch
 import transformers
 from transformers.models.auto import modeling_auto
 
-from disq.backends import sources
+from disq.backends import sources, weights
 from disq.backends.base import DTYPES, ModelSpec
 from disq.backends.devices import choose_device, is_out_of_memory, out_of_memory
 from disq.backends.local import LocalBackend
+from disq.backends.packed import PACKED_FAMILIES, PackedEngine
 from disq.errors import DisqError
+
+INT8_FAMILIES = sorted(PACKED_FAMILIES - {"gpt2"})  # whose layers are not torch's Linear
 
 _lock = threading.Lock()
 _kept: dict[ModelSpec, LocalBackend] = {}  # at most one, under its spec without the revision
@@ -32,7 +35,12 @@ def load_local(spec: ModelSpec) -> LocalBackend:
         source = sources.locate(spec)
         if source.revision != kept_revision:
             _forget()
-            _kept[key] = _load(spec, source)
+            try:
+                _kept[key] = _load(spec, source)
+            except (RuntimeError, MemoryError) as error:
+                if not is_out_of_memory(error):
+                    raise
+                raise out_of_memory(spec.name, "its weights do not fit") from None
         return _kept[key]
 
 
@@ -63,16 +71,22 @@ def _load(spec: ModelSpec, source: sources.Source) -> LocalBackend:
         model, report = kind.from_pretrained(
             **where, dtype=dtype, device_map=device, output_loading_info=True
         )
-    except DisqError:
-        raise
     except Exception as error:  # a model's files can be wrong in more ways than can be listed
+        if isinstance(error, DisqError) or is_out_of_memory(error):
+            raise
         raise _loading_problem(spec, source, error) from error
     if report["missing_keys"]:
         raise DisqError(
             f"{spec.name} lacks weights such as {min(report['missing_keys'])}, so its answers "
             "would be random. Give a checkpoint that was saved with its language-model head."
         )
-    return LocalBackend(model, tokenizer, spec.name, source.revision)
+    backend = LocalBackend(model, tokenizer, spec.name, source.revision)
+    if spec.dtype == "int8":
+        weights.quantise(model)
+        backend.info = replace(backend.info, dtype="int8")
+    elif (device, dtype) == ("cpu", torch.float32) and isinstance(backend.engine, PackedEngine):
+        weights.lay_out_for_cpu(model)
+    return backend
 
 
 def _model_class(spec: ModelSpec, config: Any) -> Any:
@@ -88,6 +102,13 @@ def _model_class(spec: ModelSpec, config: Any) -> Any:
 
 
 def _dtype(spec: ModelSpec, config: Any, device: str) -> torch.dtype:
+    if spec.dtype == "int8":
+        if device != "cpu" or config.model_type not in INT8_FAMILIES:
+            raise DisqError(
+                f"int8 is only for a CPU, and for these families: {', '.join(INT8_FAMILIES)}. "
+                f"{spec.name} ({config.model_type}) can have the dtype auto or bfloat16."
+            )
+        return torch.float32  # from which it is quantised
     if spec.dtype != "auto":
         return getattr(torch, spec.dtype)
     # Most CPUs are slower in half precision.
@@ -107,8 +128,6 @@ def _check_memory(spec: ModelSpec, kind: Any, config: Any, dtype: torch.dtype) -
 
 
 def _loading_problem(spec: ModelSpec, source: sources.Source, error: Exception) -> DisqError:
-    if is_out_of_memory(error):
-        return out_of_memory(spec.name, "its weights do not fit")
     if "trust_remote_code" in str(error) and not spec.trust_remote_code:
         return DisqError(
             f"{spec.name} needs to run code of its own, which is not allowed. If you trust its "

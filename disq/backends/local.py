@@ -6,6 +6,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 import torch
@@ -13,25 +14,20 @@ from torch import Tensor
 
 from disq.backends.base import Answer, ModelInfo, Reading
 from disq.backends.devices import describe_devices, is_out_of_memory, out_of_memory
+from disq.backends.distributions import read_paper, read_standard
 from disq.backends.engines import choose_engine
 from disq.backends.packed import PackedEngine
 from disq.backends.plain import Query
-from disq.backends.reading import (
-    PAPER_TOP,
-    READING_VERSION,
-    TOP_KEPT,
-    decide,
-    end_prompt,
-    read_tokens,
-)
-from disq.backends.tree import cut
+from disq.backends.reading import READING_VERSION, end_prompt
+from disq.backends.tree import first_batch
 from disq.backends.vocabulary import Tokens, Vocabulary
 from disq.errors import DisqError
 
 Result = TypeVar("Result")
 
-# A word of several tokens is followed no further below this, unless it could decide the answer.
-NEGLIGIBLE = 1e-5
+# The least that a prompt counts for in a batch's budget, since its logits or reply take memory too.
+ANSWER_TOKENS = 16
+GENERATION_TOKENS = 256
 
 
 class LocalBackend:
@@ -39,26 +35,28 @@ class LocalBackend:
 
     def __init__(self, model: Any, tokenizer: Any, name: str = "", revision: str = "") -> None:
         self.model = model
-        self.vocabulary = Vocabulary(tokenizer)
+        name = name or model.name_or_path or type(model).__name__
+        self.vocabulary = Vocabulary(tokenizer, name)
         self._borrowed = not revision
         self._lock = threading.Lock()
         with self._computing():
             self.engine, notes = choose_engine(model)
         self.info = ModelInfo(
-            name=name or model.name_or_path or type(model).__name__,
+            name=name,
             revision=revision or f"in-memory-{uuid.uuid4().hex[:12]}",
             dtype=str(model.dtype).removeprefix("torch."),
             device=describe_devices(model),
             reads="probabilities",
             has_chat_template=self.vocabulary.has_chat_template,
-            notes=notes,
+            notes=(*notes, *self.vocabulary.notes()),
         )
 
     def answer(self, prompts: Sequence[str], reading: Reading) -> Iterator[tuple[int, Answer]]:
         encoded = self._encode(prompts, reading)
-        self._check_lengths(prompts, encoded, 1)
-        read = self._read_paper if reading.rule == "paper" else self._read_standard
-        return self._in_batches(encoded, read, tokens_each=8)
+        self._check_lengths(prompts, encoded, self.vocabulary.longest_word)
+        read = read_paper if reading.rule == "paper" else read_standard
+        work = partial(read, self._probabilities, self.vocabulary)
+        return self._in_batches(encoded, work, ANSWER_TOKENS)
 
     def answer_keys(self, prompts: Sequence[str], reading: Reading) -> list[str]:
         model = (READING_VERSION, self.info.revision, self.info.dtype, reading.rule)
@@ -70,9 +68,8 @@ class LocalBackend:
     def generate(self, prompts: Sequence[str], max_new_tokens: int, chat: bool) -> list[str]:
         encoded = self.vocabulary.encode(prompts, chat)
         self._check_lengths(prompts, encoded, max_new_tokens)
-        replies = dict(
-            self._in_batches(encoded, lambda batch: self._continue(batch, max_new_tokens), 64)
-        )
+        work = partial(self._continue, max_new_tokens=max_new_tokens)
+        replies = dict(self._in_batches(encoded, work, GENERATION_TOKENS))
         decode = self.vocabulary.tokenizer.decode
         return [decode(list(replies[i]), skip_special_tokens=True) for i in range(len(prompts))]
 
@@ -82,8 +79,11 @@ class LocalBackend:
 
     def _check_lengths(self, prompts: Sequence[str], encoded: list[Tokens], reply: int) -> None:
         """A prompt is never shortened, since that would change the question."""
-        limit = getattr(self.model.config.get_text_config(), "max_position_embeddings", None)
+        config = self.model.config.get_text_config()
+        limit = getattr(config, "max_position_embeddings", getattr(config, "max_seq_len", None))
         for prompt, tokens in zip(prompts, encoded, strict=True):
+            if not tokens:
+                raise DisqError(f"A prompt is empty, so {self.info.name} has nothing to continue.")
             if limit and len(tokens) + reply > limit:
                 raise DisqError(
                     f"A prompt is too long for {self.info.name}: it has {len(tokens):,} tokens and "
@@ -103,7 +103,7 @@ class LocalBackend:
             self.engine.forget()
         while waiting:
             budget = self.engine.budget
-            batch = waiting[next(cut(waiting, budget, max(1, budget // tokens_each)))]
+            batch = first_batch(waiting, budget, max(1, budget // tokens_each))
             try:
                 with self._computing():
                     results = work(batch)
@@ -140,45 +140,6 @@ class LocalBackend:
             )
         return probabilities
 
-    def _top(self, probabilities: Tensor, count: int) -> list[list[tuple[str, float]]]:
-        values, tokens = probabilities.topk(min(count, probabilities.shape[1]))
-        return [
-            list(zip(map(self.vocabulary.text, row_tokens), row_values, strict=True))
-            for row_tokens, row_values in zip(tokens.tolist(), values.tolist(), strict=True)
-        ]
-
-    def _read_paper(self, prompts: list[Tokens]) -> list[Answer]:
-        probabilities = self._probabilities([(prompt, ()) for prompt in prompts])
-        return [read_tokens(top, "paper") for top in self._top(probabilities, PAPER_TOP)]
-
-    def _read_standard(self, prompts: list[Tokens]) -> list[Answer]:
-        probabilities = self._probabilities([(prompt, ()) for prompt in prompts])
-        counted, long_words = self.vocabulary.answer_tokens, self.vocabulary.long_words
-        sums = [{True: 0.0, False: 0.0} for _ in prompts]
-        for total, row in zip(sums, probabilities[:, list(counted)].tolist(), strict=True):
-            for value, probability in zip(counted.values(), row, strict=True):
-                total[value] += probability
-
-        # For each prompt and long word, the probability of as much of the word as has been read.
-        firsts = probabilities[:, [word[0] for word in long_words]].tolist()
-        begun = [dict(zip(long_words, row, strict=True)) for row in firsts]
-        for known in range(1, max(map(len, long_words), default=0)):
-            begun = [_worth_following(*both) for both in zip(begun, sums, strict=True)]
-            asked = [(row, word) for row, words in enumerate(begun) for word in words]
-            queries = sorted({(prompts[row], word[:known]) for row, word in asked})
-            if not queries:
-                break
-            following = dict(zip(queries, self._probabilities(queries).cpu(), strict=True))
-            for row, word in asked:
-                begun[row][word] *= following[prompts[row], word[:known]][word[known]].item()
-                if len(word) == known + 1:
-                    sums[row][long_words[word]] += begun[row].pop(word)
-
-        tops = self._top(probabilities, TOP_KEPT)
-        return [
-            decide(s[True], s[False], top, "standard") for s, top in zip(sums, tops, strict=True)
-        ]
-
     def _continue(self, prompts: list[Tokens], max_new_tokens: int) -> list[Tokens]:
         ends = self.model.generation_config.eos_token_id
         stops = {*(ends if isinstance(ends, list) else [ends])}
@@ -206,14 +167,10 @@ class LocalBackend:
             max_new_tokens=max_new_tokens,
             do_sample=False,
             num_beams=1,
+            return_dict_in_generate=False,
             repetition_penalty=1.0,
             eos_token_id=sorted(stops) or None,
             pad_token_id=min(stops, default=0),
         )[0].tolist()
         reply = output[1:] if self.model.config.is_encoder_decoder else output[len(prompt) :]
         return tuple(token for token in reply if token not in stops)
-
-
-def _worth_following(words: dict[Tokens, float], sums: dict[bool, float]) -> dict[Tokens, float]:
-    could_decide = sum(words.values()) >= abs(sums[True] - sums[False])
-    return {word: p for word, p in words.items() if p > (0 if could_decide else NEGLIGIBLE)}

@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AttentionInterface
 
+from disq.backends.devices import CPU_ROWS
 from disq.backends.plain import Engine, Query
 from disq.backends.tree import Tree
 
@@ -31,6 +32,10 @@ class PackedEngine(Engine):
 
     def __init__(self, model: Any) -> None:
         super().__init__(model)
+        self.decoder = model.get_decoder()
+        self.last_feed_forward = [
+            part.mlp for part in self.decoder.modules() if hasattr(part, "mlp")
+        ][-1]
         self.forget()
 
     def forget(self) -> None:
@@ -38,33 +43,44 @@ class PackedEngine(Engine):
         self.memory: dict[Any, Tensor] = {}  # for each layer: (keys | values, node, head, width)
         self.capacity = 0
 
-    def logits(self, queries: Sequence[Query]) -> Tensor:
+    def _logits(self, queries: Sequence[Query]) -> Tensor:
         try:
-            return self._logits(queries)
+            return self._compute(queries)
         except BaseException:
             self.forget()  # the tree may hold nodes that were never computed
             raise
 
-    def _logits(self, queries: Sequence[Query]) -> Tensor:
+    def _compute(self, queries: Sequence[Query]) -> Tensor:
         computed = len(self.tree)
         ends = [self.tree.add(prompt + reply, computed) for prompt, reply in queries]
         if len(self.tree) > self.capacity:
             ends, computed = self._make_room(ends, computed)
         self.tokens_computed += len(self.tree) - computed
-        device = self.model.device
-        wanted = torch.tensor(ends, device=device) - computed
-        with _tree_attention_in(self.model):
-            output = self.model(
-                input_ids=torch.tensor([self.tree.tokens[computed:]], device=device),
-                position_ids=torch.tensor([self.tree.depths[computed:]], device=device),
-                logits_to_keep=wanted,
+        new = range(computed, len(self.tree))
+        rows = CPU_ROWS if self.model.device.type == "cpu" else len(new)
+        states: dict[int, Tensor] = {}
+        for first in range(0, len(new), rows):
+            nodes = new[first : first + rows]
+            wanted = [end for end in ends if end in nodes]
+            states.update(zip(wanted, self._final_states(nodes, wanted), strict=True))
+        logits = self.model.get_output_embeddings()(torch.stack([states[end] for end in ends]))
+        cap = getattr(self.decoder.config, "final_logit_softcapping", None)
+        return torch.tanh(logits / cap) * cap if cap else logits
+
+    def _final_states(self, nodes: range, wanted: list[int]) -> Tensor:
+        span, device = slice(nodes.start, nodes.stop), self.model.device
+        rows = [node - nodes.start for node in wanted]
+        with _tree_attention_in(self.decoder), _only_for(rows, self.last_feed_forward):
+            output = self.decoder(
+                input_ids=torch.tensor([self.tree.tokens[span]], device=device),
+                position_ids=torch.tensor([self.tree.depths[span]], device=device),
                 use_cache=False,
-                tree_pass=Pass(self, computed),
+                tree_pass=Pass(self, nodes),
             )
-        return output.logits[0]
+        return output.last_hidden_state[0, rows]
 
     def _make_room(self, ends: list[int], computed: int) -> tuple[list[int], int]:
-        """Keeps only the nodes that this pass needs, with room for as many again."""
+        """Keeps only the nodes that this batch needs, with room for as many again."""
         needed = self.tree.paths(ends)
         numbers = self.tree.keep(needed)
         kept = [node for node in needed if node < computed]
@@ -80,11 +96,10 @@ class PackedEngine(Engine):
 
 
 class Pass:
-    """One run of the model over the tree's newest nodes, which attend in blocks."""
+    """One run of the model over some new nodes, which attend in blocks."""
 
-    def __init__(self, engine: PackedEngine, start: int) -> None:
+    def __init__(self, engine: PackedEngine, new: range) -> None:
         self.engine = engine
-        new = range(start, len(engine.tree))
         self.new = slice(new.start, new.stop)
         self.rows = CPU_BLOCK if engine.model.device.type == "cpu" else GPU_BLOCK
         self.blocks = [
@@ -154,11 +169,29 @@ AttentionInterface.register("disq_tree", _attention)
 
 
 @contextmanager
-def _tree_attention_in(model: Any) -> Iterator[None]:
-    config = model.config.get_text_config()
+def _tree_attention_in(decoder: Any) -> Iterator[None]:
+    config = decoder.config
     own = config._attn_implementation
     config._attn_implementation = "disq_tree"
     try:
         yield
     finally:
         config._attn_implementation = own
+
+
+@contextmanager
+def _only_for(rows: list[int], module: Any) -> Iterator[None]:
+    """Nothing attends to the last layer's output, so only the rows that are read need it."""
+    whole = []
+
+    def narrow(_: Any, inputs: tuple[Tensor]) -> Tensor:
+        whole.append(inputs[0])
+        return inputs[0][:, rows]
+
+    def widen(_: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+        widened = output.new_zeros(whole.pop().shape)
+        widened[:, rows] = output
+        return widened
+
+    with module.register_forward_pre_hook(narrow), module.register_forward_hook(widen):
+        yield

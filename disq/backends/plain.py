@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from disq.backends.devices import tokens_per_pass
+from disq.backends.devices import tokens_per_batch
 from disq.backends.tree import shared_length
 from disq.backends.vocabulary import Tokens
 
@@ -21,10 +21,22 @@ class Engine:
 
     def __init__(self, model: Any) -> None:
         self.model = model
-        self.budget = tokens_per_pass(model)
+        self.budget = tokens_per_batch(model)
         self.tokens_computed = 0
 
     def logits(self, queries: Sequence[Query]) -> Tensor:
+        # Phi-3 places every token anew once its input outgrows the length that it was first
+        # trained on, so beyond that length no prompt may share a call with another.
+        rope = getattr(self.model.config.get_text_config(), "rope_parameters", None) or {}
+        longest = max(len(prompt) + len(reply) for prompt, reply in queries)
+        if (
+            rope.get("rope_type") == "longrope"
+            and longest > rope["original_max_position_embeddings"]
+        ):
+            return one_by_one(self.model, queries)
+        return self._logits(queries)
+
+    def _logits(self, queries: Sequence[Query]) -> Tensor:
         raise NotImplementedError
 
     def forget(self) -> None:
@@ -53,7 +65,7 @@ class BatchEngine(Engine):
 
     description = "batches of whole prompts"
 
-    def logits(self, queries: Sequence[Query]) -> Tensor:
+    def _logits(self, queries: Sequence[Query]) -> Tensor:
         sequences = [prompt + reply for prompt, reply in queries]
         found: dict[int, Tensor] = {}
         for batch in self._batches([len(tokens) for tokens in sequences]):
@@ -77,7 +89,7 @@ class CacheEngine(BatchEngine):
 
     description = "shared prefixes from the model's cache"
 
-    def logits(self, queries: Sequence[Query]) -> Tensor:
+    def _logits(self, queries: Sequence[Query]) -> Tensor:
         found = []
         for shared, group in self._groups([prompt + reply for prompt, reply in queries]):
             options: dict[str, Any] = {"use_cache": False}
@@ -109,7 +121,7 @@ class EncoderDecoderEngine(Engine):
 
     description = "batches of whole prompts"
 
-    def logits(self, queries: Sequence[Query]) -> Tensor:
+    def _logits(self, queries: Sequence[Query]) -> Tensor:
         settings = self.model.generation_config
         # BART's reply always opens with one more token of its own.
         opening = (settings.decoder_start_token_id, settings.forced_bos_token_id)
@@ -129,3 +141,9 @@ class EncoderDecoderEngine(Engine):
             for row, index in enumerate(batch):
                 found[index] = logits[row, len(replies[row]) - 1]
         return torch.stack([found[index] for index in range(len(queries))])
+
+
+def one_by_one(model: Any, queries: Sequence[Query]) -> Tensor:
+    """The plain way, with which every causal engine must agree."""
+    engine = BatchEngine(model)
+    return torch.cat([engine._logits([query]) for query in queries])

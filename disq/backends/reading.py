@@ -63,11 +63,14 @@ def _completed(token: str, listed: set[str]) -> str:
 
 # Thinking is no answer, whether its opening tag was in the prompt or its end was cut off.
 _THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
-_ECHO = re.compile(r"\b(true|yes)\W{1,3}(or\W{1,3})?(false|no)\b(?! \w)|\btrue or false\b")
-_MARKS = r"[ \t*_`\"'“”‘’()\[\]{}#>-]*"
+_BOTH = re.compile(
+    r"\b(?:(?:true|yes)\W{1,3}(?:(?:or|and)\W{1,3})?(?:false|no)\b(?! \w)|true or false)\??"
+)
+_MARKS = r"[ \t*_`\"'“”‘’()\[\]{}#>-]{0,8}"
 # "No" is an answer only before a stop or a line's end: "No idea" is none.
 _WORD = rf"{_MARKS}(true|false|yes|no(?={_MARKS}(?:[.,;:!–—\n]|\Z)))(?![^\W_]|\?)"
 _STATED = re.compile(
+    r"(?<!whether the )(?<!if the )"
     rf"(?:\banswer{_MARKS}(?::|is:?|would be)|\bstatement is|\\boxed(?:\{{\\text)?)"
     rf"{_MARKS}\s*{_WORD}"
 )
@@ -80,8 +83,7 @@ def read_text(reply: str) -> Answer:
 
     A reply that gives neither answer, or both, is an abstention.
     """
-    text = _ECHO.sub("…", _THINKING.sub("", reply).strip().lower())
-    text = re.sub(f"({_MARKS[:-1]}{{8}}){_MARKS}", r"\1", text)  # long rules would slow the search
+    text = _BOTH.sub("…\n", _THINKING.sub("", reply).strip().lower())
     words = _STATED.findall(text) + _ALONE.findall(text)
     if opening := _OPENING.match(text):
         words.append(opening[1])

@@ -1,6 +1,6 @@
 """A prefix tree of tokens: what many prompts share, and which tokens each token may see."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -82,14 +82,12 @@ class Tree:
         return needed, sees
 
 
-def cut(sequences: Sequence[Tokens], tokens: int, most: int) -> Iterator[slice]:
-    """Cuts sorted sequences into runs of at most `most`, each with about `tokens` new tokens."""
-    start = size = 0
-    for index, sequence in enumerate(sequences):
-        new = len(sequence) - (shared_length(sequences[index - 1], sequence) if index else 0)
-        if index > start and (size + new > tokens or index - start == most):
-            yield slice(start, index)
-            start, size = index, 0
-        size += new
-    if sequences:
-        yield slice(start, len(sequences))
+def first_batch(sequences: Sequence[Tokens], tokens: int, most: int) -> list[Tokens]:
+    """The first sorted sequence, and as many more as add at most that many tokens to its tree."""
+    batch, size = [sequences[0]], 0
+    for sequence in sequences[1:most]:
+        size += len(sequence) - shared_length(batch[-1], sequence)
+        if size > tokens:
+            break
+        batch.append(sequence)
+    return batch

@@ -1,20 +1,25 @@
 """A local model's tokenizer: prompts into tokens, and the tokens that spell an answer."""
 
+import threading
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 from disq.backends.reading import TELLING_LETTERS, WORDS, meaning, spellings
+from disq.errors import DisqError
 
 Tokens = tuple[int, ...]
 
 # Some chat templates print today's date, which would change a model's answers overnight.
-TEMPLATE_DATE = date(2024, 7, 26)
+FIXED_DATE = (
+    "{% macro strftime_now(format) %}{{ format | replace('%Y', '2024') | replace('%m', '07')"
+    " | replace('%B', 'July') | replace('%b', 'Jul') | replace('%d', '26') }}{% endmacro %}\n"
+)
 
 
 class Vocabulary:
-    def __init__(self, tokenizer: Any) -> None:
-        self.tokenizer = tokenizer
+    def __init__(self, tokenizer: Any, model_name: str) -> None:
+        self.tokenizer, self.model_name = tokenizer, model_name
+        self._lock = threading.Lock()  # a tokenizer holds the options of the call in progress
         self.has_chat_template = bool(getattr(tokenizer, "chat_template", None))
         self._texts: dict[int, str] = {}
         self._special = [
@@ -24,6 +29,23 @@ class Vocabulary:
         self.answer_tokens: dict[int, bool] = {}
         self.long_words: dict[Tokens, bool] = {}
         self._find_answer_words()
+        self.longest_word = max(map(len, self.long_words), default=1)
+        if len({*self.answer_tokens.values(), *self.long_words.values()}) < 2:
+            raise DisqError(
+                f"The tokenizer of {model_name} cannot spell True and False. Check that its "
+                "files were saved beside the model."
+            )
+
+    def notes(self) -> list[str]:
+        template = str(getattr(self.tokenizer, "chat_template", None) or "")
+        if "enable_thinking" in template or not (
+            "</think>" in template or "<|channel|>" in template
+        ):
+            return []
+        return [
+            "This model's chat template has no switch for thinking. If the model thinks first, "
+            "its first token is no answer: serve it as an endpoint, which is read as text."
+        ]
 
     def text(self, token: int) -> str:
         if token not in self._texts:
@@ -47,17 +69,24 @@ class Vocabulary:
         return encoded
 
     def chat_turn(self, prompt: str) -> str:
-        return self.tokenizer.apply_chat_template(
-            [{"role": "user", "content": prompt}],
-            tokenize=False,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            strftime_now=TEMPLATE_DATE.strftime,
-        )
+        try:
+            return self.tokenizer.apply_chat_template(
+                [{"role": "user", "content": prompt}],
+                tokenize=False,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                chat_template=FIXED_DATE + self.tokenizer.get_chat_template(),
+            )
+        except Exception as error:  # a template is a program of the model's authors
+            raise DisqError(
+                f"The chat template of {self.model_name} fails on a single question ({error}). "
+                "Launch without the chat template (--no-chat)."
+            ) from error
 
     def _encode(self, texts: Sequence[str], **options: bool) -> list[Tokens]:
         options = {"add_special_tokens": False, "truncation": False, "verbose": False, **options}
-        return [tuple(tokens) for tokens in self.tokenizer(list(texts), **options)["input_ids"]]
+        with self._lock:
+            return [tuple(ids) for ids in self.tokenizer(list(texts), **options)["input_ids"]]
 
     def _find_answer_words(self) -> None:
         for piece, token in sorted(self.tokenizer.get_vocab().items()):

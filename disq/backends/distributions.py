@@ -1,0 +1,64 @@
+"""Reads answers from a local model's distribution over its next token."""
+
+from collections.abc import Callable, Sequence
+
+from torch import Tensor
+
+from disq.backends.base import Answer
+from disq.backends.plain import Query
+from disq.backends.reading import PAPER_TOP, TOP_KEPT, decide, read_tokens
+from disq.backends.vocabulary import Tokens, Vocabulary
+
+Predict = Callable[[Sequence[Query]], Tensor]  # a row of probabilities for each query
+Sums = dict[bool, float]
+
+# A word of several tokens is followed no further below this, unless it could decide the answer.
+NEGLIGIBLE = 1e-5
+
+
+def read_paper(predict: Predict, vocabulary: Vocabulary, prompts: list[Tokens]) -> list[Answer]:
+    probabilities = predict([(prompt, ()) for prompt in prompts])
+    return [read_tokens(top, "paper") for top in _top(probabilities, vocabulary, PAPER_TOP)]
+
+
+def read_standard(predict: Predict, vocabulary: Vocabulary, prompts: list[Tokens]) -> list[Answer]:
+    probabilities = predict([(prompt, ()) for prompt in prompts])
+    counted, long_words = vocabulary.answer_tokens, vocabulary.long_words
+    sums = [{True: 0.0, False: 0.0} for _ in prompts]
+    for total, row in zip(sums, probabilities[:, list(counted)].tolist(), strict=True):
+        for value, probability in zip(counted.values(), row, strict=True):
+            total[value] += probability
+
+    # For each prompt and long word, the probability of as much of the word as has been read.
+    firsts = probabilities[:, [word[0] for word in long_words]].tolist()
+    begun = [dict(zip(long_words, row, strict=True)) for row in firsts]
+    for known in range(1, vocabulary.longest_word):
+        begun = [_worth_following(words, total) for words, total in zip(begun, sums, strict=True)]
+        asked = [(row, word) for row, words in enumerate(begun) for word in words]
+        if not asked:
+            break
+        following = predict([(prompts[row], word[:known]) for row, word in asked])
+        chances = following[list(range(len(asked))), [word[known] for _, word in asked]].tolist()
+        for (row, word), chance in zip(asked, chances, strict=True):
+            begun[row][word] *= chance
+            if len(word) == known + 1:
+                sums[row][long_words[word]] += begun[row].pop(word)
+
+    tops = _top(probabilities, vocabulary, TOP_KEPT)
+    return [
+        decide(total[True], total[False], top, "standard")
+        for total, top in zip(sums, tops, strict=True)
+    ]
+
+
+def _worth_following(words: dict[Tokens, float], sums: Sums) -> dict[Tokens, float]:
+    could_decide = sum(words.values()) >= abs(sums[True] - sums[False])
+    return {word: p for word, p in words.items() if p > (0 if could_decide else NEGLIGIBLE)}
+
+
+def _top(rows: Tensor, vocabulary: Vocabulary, count: int) -> list[list[tuple[str, float]]]:
+    values, tokens = rows.topk(min(count, rows.shape[1]))
+    return [
+        list(zip(map(vocabulary.text, row_tokens), row_values, strict=True))
+        for row_tokens, row_values in zip(tokens.tolist(), values.tolist(), strict=True)
+    ]

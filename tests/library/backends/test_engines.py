@@ -1,0 +1,188 @@
+"""Every engine against one plain call of the model for each prompt."""
+
+import random
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from disq.backends import ModelSpec, Reading, load, packed, wrap
+from disq.backends.packed import PACKED_FAMILIES, PackedEngine
+from disq.backends.plain import BatchEngine, CacheEngine
+from tests.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
+
+TOKENIZER = tiny_tokenizer()
+WINDOW = {"sliding_window": 48}  # longer than the self-check's prompts, shorter than ours
+MIXED = {**WINDOW, "layer_types": ["sliding_attention", "full_attention"]}
+FAMILIES = {
+    "llama": {},
+    "qwen2": {**MIXED, "use_sliding_window": True},
+    "qwen3": {**MIXED, "use_sliding_window": True},
+    "mistral": WINDOW,
+    "gemma": {},
+    "gemma2": {**MIXED, "attn_logit_softcapping": 0.5, "final_logit_softcapping": 2.0},
+    "gemma3_text": MIXED,
+    "phi": {},
+    "phi3": WINDOW,
+    "gpt2": {"scale_attn_by_inverse_layer_idx": True},
+}
+FALLBACKS = {
+    "lfm2": {"layer_types": ["conv", "full_attention"]},
+    "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1},
+    "mamba": {},
+    "bloom": {},
+    "gpt_neo": {
+        "attention_types": [[["global", "local"], 1]],
+        "window_size": 48,
+        "max_position_embeddings": 256,
+    },
+}
+
+
+def branching_prompts(seed=0):
+    """An instruction, then texts, then questions, in all more than one pass holds."""
+    draw = random.Random(seed)
+
+    def words(least, most):
+        return tuple(draw.choices(range(3, 300), k=draw.randint(least, most)))
+
+    instruction = words(40, 40)
+    texts = [instruction + words(20, 70) for _ in range(4)]
+    return sorted([text + words(1, 40) for text in texts for _ in range(6)] + [texts[0]])
+
+
+@torch.no_grad()
+def plain_logits(model, prompts):
+    return torch.stack(
+        [model(torch.tensor([p], device=model.device)).logits[0, -1] for p in prompts]
+    )
+
+
+@torch.no_grad()
+def assert_equals_plain(engine, prompts):
+    half = len(prompts) // 2
+    parts = [prompts[:half], prompts[half:], prompts] if half else [prompts]
+    for part in parts:
+        found = engine.logits([(prompt, ()) for prompt in part])
+        torch.testing.assert_close(found, plain_logits(engine.model, part), atol=1e-4, rtol=0)
+
+
+def gemma3_with_vision():
+    from transformers import AutoModelForCausalLM, Gemma3Config
+
+    text = tiny_model(TOKENIZER, "gemma3_text", **MIXED).config.to_dict()
+    vision = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 32}
+    config = Gemma3Config(
+        text_config=text, vision_config=vision, mm_tokens_per_image=4, initializer_range=0.2
+    )
+    return AutoModelForCausalLM.from_config(config).eval()
+
+
+@pytest.mark.parametrize("family", sorted(PACKED_FAMILIES))
+def test_packed_equals_plain_also_past_a_sliding_window(family):
+    model = (
+        gemma3_with_vision()
+        if family == "gemma3"
+        else tiny_model(TOKENIZER, family, **FAMILIES[family])
+    )
+    backend = wrap(model, TOKENIZER)
+    assert isinstance(backend.engine, PackedEngine) and not backend.info.notes
+    assert_equals_plain(backend.engine, branching_prompts())
+
+
+@pytest.mark.parametrize("family", FALLBACKS)
+def test_hybrid_and_alibi_models_fall_back_and_are_right(family):
+    backend = wrap(tiny_model(TOKENIZER, family, **FALLBACKS[family]), TOKENIZER)
+    assert isinstance(backend.engine, BatchEngine)
+    assert f"not known to be exact for {family}" in backend.info.notes[0]
+    assert_equals_plain(backend.engine, branching_prompts())
+
+
+def test_a_fallback_reuses_the_prefix_where_that_is_exact():
+    engine = wrap(tiny_model(TOKENIZER, "bloom"), TOKENIZER).engine
+    prompts = branching_prompts()
+    engine.logits([(prompt, ()) for prompt in prompts])
+    assert isinstance(engine, CacheEngine)
+    assert engine.tokens_computed < 0.6 * sum(map(len, prompts))
+
+
+def test_the_self_check_catches_a_layer_that_ignores_the_mask():
+    model = tiny_model(TOKENIZER, "llama")
+    # A layer that mixes each token with the one before it in the input, as a convolution does.
+    model.model.layers[0].input_layernorm.register_forward_hook(
+        lambda module, inputs, output: output + torch.nn.functional.pad(output, (0, 0, 1, -1))
+    )
+    backend = wrap(model, TOKENIZER)
+    assert type(backend.engine) is BatchEngine
+    assert "failed its self-check" in backend.info.notes[0]
+    assert_equals_plain(backend.engine, branching_prompts())
+
+
+def test_prompts_on_both_sides_of_a_long_rope_threshold():
+    rope = {"rope_type": "longrope", "short_factor": [1.0] * 4, "long_factor": [4.0] * 4}
+    model = tiny_model(
+        TOKENIZER, "phi3", rope_parameters=rope, original_max_position_embeddings=100
+    )
+    prompts = branching_prompts()
+    assert min(map(len, prompts)) < 100 < max(map(len, prompts))
+    assert_equals_plain(wrap(model, TOKENIZER).engine, prompts)
+
+
+WINDOWED = tiny_model(TOKENIZER, "mistral", sliding_window=5)
+short_prompts = st.lists(st.integers(3, 5), min_size=1, max_size=12).map(tuple)
+
+
+@settings(max_examples=40)
+@given(st.lists(st.lists(short_prompts, min_size=1, max_size=6), min_size=1, max_size=4))
+def test_any_calls_in_any_order_equal_plain(calls):
+    """With duplicates, prompts inside prompts, eviction, and blocks that cut branches."""
+    engine = PackedEngine(WINDOWED)
+    with pytest.MonkeyPatch.context() as patch, torch.no_grad():
+        patch.setattr(packed, "CPU_BLOCK", 3)
+        patch.setattr(packed, "CPU_ROWS", 7)
+        for prompts in calls:
+            found = engine.logits([(prompt, ()) for prompt in prompts])
+            torch.testing.assert_close(found, plain_logits(WINDOWED, prompts), atol=1e-4, rtol=0)
+
+
+@torch.no_grad()
+def test_a_shared_token_is_computed_once_also_across_calls():
+    engine, prompts = PackedEngine(tiny_model(TOKENIZER)), branching_prompts()
+    for start in range(0, len(prompts), 5):
+        engine.logits([(prompt, ()) for prompt in prompts[start : start + 5]])
+    prefixes = {prompt[:end] for prompt in prompts for end in range(1, len(prompt) + 1)}
+    assert engine.tokens_computed == len(prefixes)
+
+
+@torch.no_grad()
+def test_the_tree_does_not_grow_with_the_bank():
+    engine = PackedEngine(tiny_model(TOKENIZER))
+    for seed in range(12):
+        engine.logits([(prompt, ()) for prompt in branching_prompts(seed)])
+    assert len(engine.tree) <= engine.capacity < engine.tokens_computed / 4
+
+
+@pytest.mark.parametrize("family", ["llama", "gemma2", "gpt2", "bloom", "lfm2"])
+def test_generation_equals_greedy_generate(family):
+    model = tiny_model(TOKENIZER, family, **(FAMILIES | FALLBACKS)[family])
+    prompts = [f"{'Some shared opening. ' * 4}{ending}" for ending in ("b", "a c d e", "b", "f g")]
+
+    def greedy(prompt):
+        tokens = TOKENIZER(prompt, return_tensors="pt").input_ids
+        output = model.generate(tokens, max_new_tokens=12, do_sample=False, pad_token_id=0)
+        return output[0, tokens.shape[1] :].tolist()
+
+    stop = greedy(prompts[1])[4]  # so that one reply ends before the others
+    model.generation_config.eos_token_id = [0, stop]
+    replies = [[token for token in greedy(prompt) if token != stop] for prompt in prompts]
+    expected = [TOKENIZER.decode(reply, skip_special_tokens=True) for reply in replies]
+    assert wrap(model, TOKENIZER).generate(prompts, 12, chat=False) == expected
+
+
+def test_packed_equals_plain_on_this_machines_best_device(tmp_path):
+    backend = load(ModelSpec(str(write_tiny_model(tmp_path, "mistral", **WINDOW)), "float32"))
+    assert isinstance(backend.engine, PackedEngine)
+    assert backend.info.device.startswith("cuda") == torch.cuda.is_available()
+    assert_equals_plain(backend.engine, branching_prompts())
+    assert len(list(backend.answer(["a b", "a c"], Reading()))) == 2
