@@ -17,6 +17,7 @@ class Bank:
     discourses: tuple[Discourse, ...]
     licence: str = ""
     credit: str = ""
+    policy: str = "The pairs that its file lists"
 
     @property
     def pair_count(self) -> int:

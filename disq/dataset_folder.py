@@ -64,10 +64,10 @@ Credit: {credit}
 """
 
 
-def dataset_files(bank: Bank, policy: str) -> dict[str, Iterable[str]]:
-    """Each file's name and lines. `policy` says in words which pairs the bank took."""
+def dataset_files(bank: Bank) -> dict[str, Iterable[str]]:
+    """Each file's name and lines."""
     return {
-        "README.md": [_header(bank), _card(bank, policy)],
+        "README.md": [_header(bank), _card(bank)],
         "pairs.jsonl": jsonl_lines(pair_rows(bank)),
         "questions.jsonl": jsonl_lines(question_rows(bank, load_protocol("standard"), Variant())),
     }
@@ -100,7 +100,7 @@ def _features(columns: Sequence[str]) -> list[dict[str, str]]:
     return [{"name": column, "dtype": _TYPES.get(column, "string")} for column in columns]
 
 
-def _card(bank: Bank, policy: str) -> str:
+def _card(bank: Bank) -> str:
     pairs = [pair for discourse in bank.discourses for pair in discourse.pairs]
     origins = [pair.provenance for pair in pairs]
     relations = Counter(relation_of(d.sense) for d in bank.discourses for _ in d.pairs)
@@ -110,7 +110,7 @@ def _card(bank: Bank, policy: str) -> str:
         pairs=len(pairs),
         discourses=len(bank.discourses),
         relations=_table("Relation", relations),
-        policy=_text(policy),
+        policy=_text(bank.policy),
         bases=_table("Basis", Counter(origin.get("basis", "not recorded") for origin in origins)),
         labelled=sum(bool(one.get("yes_labels") or one.get("no_labels")) for one in origins),
         adjudicated=sum(bool(origin.get("adjudicated")) for origin in origins),

@@ -60,3 +60,9 @@ def lease_seconds(text: str) -> float:
     if not re.fullmatch(r"\d{1,5}(\.\d+)?", text) or float(text) < 1:
         raise DisqError(f"DISQ_LEASE_SECONDS is {text!r}. Give a number of at least 1, such as 30.")
     return float(text)
+
+
+def api_rate(text: str) -> str:
+    if not re.fullmatch(r"[1-9]\d{0,6}", text):
+        raise DisqError(f"DISQ_API_RATE is {text!r}. Give the requests a minute, such as 600.")
+    return f"{text}/minute"

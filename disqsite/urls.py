@@ -13,5 +13,6 @@ urlpatterns = [
     path("", include("annotation.jobs.urls")),
     path("", include("annotation.upkeep.urls")),
     path("", include("evaluation.urls")),
+    path("api/v1/", include("disqsite.api_urls")),
     path("admin/", admin.site.urls),
 ]

@@ -44,4 +44,5 @@ def bank_discourses(bank: Bank, numbers: Iterable[int] | None = None) -> Iterato
 
 
 def load_bank(bank: Bank) -> disq.bank.Bank:
-    return disq.bank.Bank(str(bank), tuple(bank_discourses(bank)), bank.licence, bank.credit)
+    discourses, policy = tuple(bank_discourses(bank)), bank.get_policy_display()
+    return disq.bank.Bank(str(bank), discourses, bank.licence, bank.credit, policy)

@@ -30,6 +30,8 @@ def freeze_bank(
         choices = ", ".join(Bank.Policy.values)
         raise DisqError(f"There is no policy {policy!r}. Choose from {choices}.")
     judge = judge or corpus.judges.order_by("pk").last()
+    if judge and judge.corpus_id != corpus.pk:
+        raise DisqError(f"{judge} judged another corpus. Choose one of the judges of {corpus}.")
     if policy != Bank.Policy.CONFIRMED:
         _require_verdicts(corpus, judge)
     keep_unaccepted = keep_unaccepted and judge is not None and judge.mode != Judge.Mode.IMPORTED

@@ -3,22 +3,19 @@ from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
+from annotation.banks.exports import PAIR_FORMATS, pairs_download, questions_download
 from annotation.banks.forms import FreezeForm, QuestionsForm
-from annotation.banks.protocols import installed_protocol
-from annotation.banks.selectors import banks_for, load_bank
+from annotation.banks.selectors import banks_for
 from annotation.banks.services import freeze_bank
 from annotation.corpora.access import corpora_for
 from annotation.pages import (
     Request,
     admins,
-    download,
     errors_on,
     page_of,
     render_with_exhibits,
     researchers,
 )
-from disq.bank_files import FORMATS, bank_lines, question_lines
-from disq.cautions import check_questions
 from disq.exhibits import Exhibit, charts
 from disq.questions import Variant
 
@@ -41,7 +38,7 @@ def bank_page(request: Request, pk: int) -> HttpResponseBase:
     )
     context = {
         "bank": bank,
-        "formats": FORMATS,
+        "formats": PAIR_FORMATS,
         "form": QuestionsForm(),
         "page": page_of(request, bank.discourses.order_by("position"), size=10),
     }
@@ -51,9 +48,9 @@ def bank_page(request: Request, pk: int) -> HttpResponseBase:
 @researchers
 def bank_pairs(request: Request, pk: int, file_format: str) -> HttpResponseBase:
     bank = get_object_or_404(banks_for(request.user), pk=pk)
-    if file_format not in FORMATS:
+    if file_format not in PAIR_FORMATS:
         raise Http404
-    return download(bank_lines(load_bank(bank), file_format), f"{bank} pairs", file_format)
+    return pairs_download(bank, file_format)
 
 
 @researchers
@@ -62,12 +59,9 @@ def bank_questions(request: Request, pk: int) -> HttpResponseBase:
     form = QuestionsForm(request.GET)
     if not form.is_valid():
         raise Http404
-    chosen, bank = form.cleaned_data, load_bank(stored)
-    protocol = installed_protocol(chosen["protocol"])
+    chosen = form.cleaned_data
     variant = Variant(chosen["layout"], chosen["paraphrase"], chosen["feature"])
-    check_questions(bank.name, bank.discourses, protocol, variant)
-    lines = question_lines(bank, protocol, variant, chosen["format"])
-    return download(lines, f"{stored} questions {protocol.name} {variant}", chosen["format"])
+    return questions_download(stored, chosen["protocol"], variant, chosen["format"])
 
 
 @admins

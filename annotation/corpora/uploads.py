@@ -18,9 +18,9 @@ from annotation.corpora.previews import preview_of
 from annotation.corpora.services import import_corpus, imported_before
 from annotation.jobs.leases import Claim
 from annotation.jobs.services import cancel_job, start_job
-from annotation.models import Chunk, Job, Queue, Upload, UploadPart, User
+from annotation.models import Chunk, Corpus, Job, Queue, Upload, UploadPart, User
 from disq.errors import DisqError
-from disq.readers import CorpusContent, ReadOptions, survey_corpus
+from disq.readers import CorpusContent, ReadOptions, read_corpus, survey_corpus
 from disq.readers.content import skipped_lines
 from disq.tables import limits
 
@@ -37,15 +37,7 @@ def uploads_for(user: User) -> QuerySet[Upload]:
 
 def receive(user: User, files: Sequence[UploadedFile]) -> Upload:
     """Keeps the files and previews them. No corpus exists until `confirm`."""
-    names = [file.name or "" for file in files]
-    if len({name.casefold() for name in names}) < len(names):
-        raise DisqError("Two of the files have the same name. Zip their folders, and upload that.")
-    if any(len(name.encode()) > _MAX_FILE_NAME for name in names):
-        raise DisqError("A file's name is too long. Shorten it.")
-    if sum(file.size or 0 for file in files) > limits.MAX_FILE_BYTES:
-        raise DisqError(
-            f"The upload is over the limit of {limits.MAX_FILE_BYTES // limits.MB} MB. Split it."
-        )
+    names = _checked_names(files)
     old = Upload.objects.filter(created_at__lt=timezone.now() - KEPT_FOR)
     old.exclude(job__state__in=Job.ACTIVE).delete()
     upload = Upload.objects.create(
@@ -59,6 +51,25 @@ def receive(user: User, files: Sequence[UploadedFile]) -> Upload:
             UploadPart.objects.create(upload=upload, file_name=name, data=data)
     make_preview(user, upload, ReadOptions())
     return upload
+
+
+def import_at_once(
+    user: User,
+    name: str,
+    files: Sequence[UploadedFile],
+    options: ReadOptions,
+    licence: str,
+    credit: str,
+) -> Corpus:
+    """For scripts, which need no preview and can wait."""
+    with TemporaryDirectory(prefix="disq-") as scratch:
+        paths = [Path(scratch, Path(name).name) for name in _checked_names(files)]
+        for path, file in zip(paths, files, strict=True):
+            with path.open("wb") as copy:
+                copy.writelines(file.chunks())
+        content = read_corpus(sorted(paths), options, root=Path(scratch))
+    content = replace(content, licence=licence or content.licence, credit=credit or content.credit)
+    return import_corpus(user, name, content)
 
 
 def options_of(upload: Upload) -> ReadOptions:
@@ -136,6 +147,19 @@ def handle(claim: Claim) -> None:
     with claim.commit():
         job.update(total=total, done=total)
         _finish(upload)
+
+
+def _checked_names(files: Sequence[UploadedFile]) -> list[str]:
+    names = [file.name or "" for file in files]
+    if len({name.casefold() for name in names}) < len(names):
+        raise DisqError("Two of the files have the same name. Zip their folders, and upload that.")
+    if any(len(name.encode()) > _MAX_FILE_NAME for name in names):
+        raise DisqError("A file's name is too long. Shorten it.")
+    if sum(file.size or 0 for file in files) > limits.MAX_FILE_BYTES:
+        raise DisqError(
+            f"The upload is over the limit of {limits.MAX_FILE_BYTES // limits.MB} MB. Split it."
+        )
+    return names
 
 
 def _check_waiting(upload: Upload) -> None:

@@ -1,9 +1,11 @@
 """disq freeze, disq questions and disq export bank"""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from disq.errors import DisqError
 from disqsite.cli import asking
 from disqsite.cli.output import AsJson, OutputFile, format_of, print_json, say, write
 from disqsite.startup import start_django
@@ -82,10 +84,26 @@ def questions(
 
 
 def export_bank(
-    bank: asking.BankName, file_format: Format = None, output: OutputFile = None
+    bank: asking.BankName,
+    file_format: Annotated[
+        str | None,
+        typer.Option("--format", help="jsonl, csv, json (the authors'), or datasets (a folder)."),
+    ] = None,
+    output: OutputFile = None,
 ) -> None:
     """Write a bank's pairs, each with its provenance."""
     start_django()
-    from disq.bank_files import FORMATS, bank_lines
+    from annotation.banks.exports import PAIR_FORMATS
+    from disq.bank_files import bank_lines
+    from disq.dataset_folder import dataset_files
 
-    write(bank_lines(asking.open_bank(bank), format_of(output, file_format, FORMATS)), output)
+    chosen, opened = format_of(output, file_format, PAIR_FORMATS), asking.open_bank(bank)
+    if chosen != "datasets":
+        write(bank_lines(opened, chosen), output)
+        return
+    if output is None or (output.exists() and (output.is_file() or any(output.iterdir()))):
+        raise DisqError("The datasets format is a folder. Name a new or empty one with -o.")
+    with suppress(OSError):  # writing the first file then says what is wrong
+        output.mkdir(exist_ok=True)
+    for name, lines in dataset_files(opened).items():
+        write(lines, output / name)

@@ -85,7 +85,7 @@ def evaluate(
         chat=chat,
         reuse=reuse,
     )
-    size = {"runs": plan.run_count, "questions": plan.question_count, "tokens": plan.token_count()}
+    size = plan.size()
     say("Runs: {runs:,}. Questions: {questions:,}. Prompt tokens: about {tokens:,}.".format(**size))
     if dry_run:
         for warning in plan.all_warnings():
@@ -148,12 +148,12 @@ def export_answers(
     """Write a run's answers and their probabilities."""
     start_django()
     from annotation.accounts.selectors import operator
-    from evaluation.runs.selectors import answer_lines, run_numbered
+    from evaluation.runs.selectors import ANSWER_FORMATS, answer_lines, run_numbered
 
     chosen = run_numbered(operator(), run)
     if chosen.report is None:
         say(f"Warning: {chosen} is not finished, so these are only its answers so far.")
-    write(answer_lines(chosen, format_of(output, file_format, ("jsonl", "csv"))), output)
+    write(answer_lines(chosen, format_of(output, file_format, ANSWER_FORMATS)), output)
 
 
 def _present(title: str, report: dict[str, Any], as_json: bool) -> None:

@@ -117,7 +117,14 @@ class Plan:
         found = (self.warnings(model["name"], part, feature) for (model, _), part, feature in cases)
         return list(dict.fromkeys(warning for warnings in found for warning in warnings))
 
-    def token_count(self) -> int:
+    def size(self) -> dict[str, int]:
+        return {
+            "runs": self.run_count,
+            "questions": self.question_count,
+            "tokens": self._token_count(),
+        }
+
+    def _token_count(self) -> int:
         """About how many tokens the prompts hold, before any sharing of prefixes or reuse."""
         total = 0.0
         for part in self.parts:

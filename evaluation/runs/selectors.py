@@ -15,6 +15,7 @@ from disq.scoring import Couple, couples_of
 from disq.tables import csv_lines, jsonl_lines
 from evaluation.models import Answer, Run
 
+ANSWER_FORMATS = ("jsonl", "csv")
 ANSWER_COLUMNS = (
     *("id", "answer", "p_true", "p_false", "expected", "sense", "question", "prompt_hash"),
     *("text", "licence", "credit"),

@@ -2,6 +2,7 @@ from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
+from annotation.corpora.access import corpora_for
 from annotation.pages import (
     Request,
     admins,
@@ -17,7 +18,13 @@ from disq.scoring import PARTS
 from disq.senses import LEVELS, Level, relation_of
 from evaluation.runs import browser
 from evaluation.runs.forms import LaunchForm, QuestionFilter
-from evaluation.runs.selectors import answer_lines, comparable_runs, matching_answers, runs_for
+from evaluation.runs.selectors import (
+    ANSWER_FORMATS,
+    answer_lines,
+    comparable_runs,
+    matching_answers,
+    runs_for,
+)
 from evaluation.runs.services import launch
 
 
@@ -25,7 +32,7 @@ from evaluation.runs.services import launch
 def run_list(request: Request) -> HttpResponse:
     runs = runs_for(request.user).reverse()
     if (corpus := request.GET.get("corpus", "")).isdecimal():
-        runs = runs.filter(bank__corpus=corpus)
+        runs = runs.filter(bank__corpus__in=corpora_for(request.user).filter(pk=corpus))
     return render(request, "runs/list.html", {"runs": page_of(request, runs, size=50)})
 
 
@@ -42,7 +49,7 @@ def launch_runs(request: Request) -> HttpResponse:
                 experiment = launch(request.user, plan)
                 return redirect(experiment if plan.run_count > 1 else experiment.runs.get())
             if "change" not in request.POST:
-                size = {"tokens": plan.token_count(), "warnings": plan.all_warnings()}
+                size = plan.size() | {"warnings": plan.all_warnings()}
                 return render(request, "runs/review.html", {"form": form, "plan": plan} | size)
     return render(request, "runs/launch.html", {"form": form})
 
@@ -107,7 +114,7 @@ def run_questions(request: Request, pk: int) -> HttpResponse:
 @researchers
 def run_answers(request: Request, pk: int, file_format: str) -> HttpResponseBase:
     run = get_object_or_404(runs_for(request.user), pk=pk)
-    if file_format not in ("jsonl", "csv"):
+    if file_format not in ANSWER_FORMATS:
         raise Http404
     name = f"{run} answers" if run.report else f"{run} answers so far"
     return download(answer_lines(run, file_format), name, file_format)

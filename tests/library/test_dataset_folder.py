@@ -19,7 +19,7 @@ def test_datasets_loads_the_folder(tmp_path):
     bank = replace(read_bank(DEMO), name='a: "b"\n---', licence="<b>CC BY</b>")
     folder = tmp_path / "bank"
     folder.mkdir()
-    for name, lines in dataset_files(bank, "Only the pairs that people confirmed").items():
+    for name, lines in dataset_files(bank).items():
         (folder / name).write_text("".join(lines), encoding="utf-8")
     offline = os.environ | {"HF_HOME": str(tmp_path / "cache"), "HF_HUB_OFFLINE": "1"}
     loaded = subprocess.run(

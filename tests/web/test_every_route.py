@@ -13,7 +13,7 @@ from tests.installation import PASSWORD
 from tests.studies import Annotator, add_known, label, make_study
 
 # A new route is closed to annotators and strangers until it is listed here.
-FOR_ANYONE = {"healthz", "sign-in", "study-join", "login"}
+FOR_ANYONE = {"healthz", "sign-in", "study-join", "api-unknown", "login"}
 FOR_ANY_ACCOUNT = {"home", "sign-out", "account", "own-password", "token-revoke"}
 FOR_MEMBERS = {"study-label", "study-labels", "study-guidelines", "study-practice", "study-history"}
 SECRETS = ("SECRET-", "peer-name", "counterfactual", "gold", "Contingency.", "Expansion.")
@@ -111,5 +111,6 @@ def test_a_researcher_reads_and_adjudicates_but_manages_nothing(study, researche
     found = replies(as_user(researcher), study)
     reached = {name for name, reply in found if reply.status_code < 400 and "stud" in str(name)}
     assert {name for name in reached if not name.startswith("annotation_")} == {
-        *("studies", "study", "study-items", "study-item", "study-queue", "study-export")
+        *("studies", "study", "study-items", "study-item", "study-queue", "study-export"),
+        *(f"api-studies-{name}" for name in ("list", "detail", "agreement", "export")),
     }

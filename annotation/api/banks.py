@@ -1,0 +1,76 @@
+import django_filters
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.parts import IdFilter, Records, choice, file_format, gives_file, read, record
+from annotation.banks.exports import PAIR_FORMATS, pairs_download, questions_download
+from annotation.banks.selectors import banks_for
+from annotation.banks.services import freeze_bank
+from annotation.models import Bank, Corpus, Judge
+from disq.bank_files import FORMATS
+from disq.protocol import PROTOCOLS
+from disq.questions import FEATURES, LAYOUTS, PARAPHRASES, Variant
+
+
+class BankSerializer(serializers.ModelSerializer):
+    discourses = serializers.IntegerField(source="discourse_count")
+    pairs = serializers.IntegerField(source="pair_count")
+
+    class Meta:
+        model = Bank
+        fields = [
+            *("id", "name", "version", "corpus", "hash", "policy", "judge_name", "discourses"),
+            *("pairs", "licence", "credit", "created_at"),
+        ]
+
+
+class FreezeSerializer(serializers.Serializer):
+    corpus = record(Corpus.objects.filter(ready=True))
+    judge = record(Judge.objects.all(), required=False, help_text="By default, the latest.")
+    policy = choice(Bank.Policy.values, default=Bank.Policy.JUDGE.value)
+    keep_unaccepted = serializers.BooleanField(default=True)
+
+
+class AskingSerializer(serializers.Serializer):
+    protocol = choice(PROTOCOLS, default="standard")
+    template = choice(LAYOUTS, default="v1")
+    paraphrase = choice(PARAPHRASES, default="plain")
+    feature = choice(FEATURES, default="none")
+
+
+class BankFilter(django_filters.FilterSet):
+    corpus = IdFilter()
+    name = django_filters.CharFilter()
+    version = IdFilter()
+
+
+class Banks(Records):
+    """Frozen lists of salient pairs."""
+
+    visible_to = staticmethod(banks_for)
+    serializer_class = BankSerializer
+    filterset_class = BankFilter
+
+    @extend_schema(request=FreezeSerializer)
+    def create(self, request: Request) -> Response:
+        """Freeze a new version. If nothing has changed, the reply is the latest one."""
+        bank = freeze_bank(request.user, **read(FreezeSerializer, request.data))
+        return Response(BankSerializer(bank).data, 201)
+
+    @gives_file(PAIR_FORMATS)
+    @action(detail=True)
+    def export(self, request: Request, pk: int) -> HttpResponseBase:
+        """The pairs with their provenance. json is the authors' format, and datasets is a zip."""
+        return pairs_download(self.get_object(), file_format(request, PAIR_FORMATS))
+
+    @gives_file(FORMATS, AskingSerializer)
+    @action(detail=True)
+    def questions(self, request: Request, pk: int) -> HttpResponseBase:
+        """The questions and their prompts."""
+        bank, asked = self.get_object(), read(AskingSerializer, request.query_params)
+        variant = Variant(asked["template"], asked["paraphrase"], asked["feature"])
+        return questions_download(bank, asked["protocol"], variant, file_format(request, FORMATS))

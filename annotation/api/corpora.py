@@ -1,0 +1,125 @@
+import django_filters
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework import parsers, serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.parts import IdFilter, Records, file_format, gives_file, read
+from annotation.corpora.access import corpora_for
+from annotation.corpora.selectors import EXPORT_FORMATS, corpora_with_counts, corpus_lines
+from annotation.corpora.uploads import import_at_once
+from annotation.models import Corpus, Discourse, Event, Pair, User
+from annotation.pages import download
+from disq.readers import ReadOptions
+from disq.readers.content import listed
+
+
+class CorpusSerializer(serializers.ModelSerializer):
+    discourses = serializers.IntegerField(source="discourse_count")
+    pairs = serializers.IntegerField(source="pair_count")
+    skipped = serializers.DictField(child=serializers.IntegerField())
+
+    class Meta:
+        model = Corpus
+        fields = ["id", "name", "format", "discourses", "pairs", "skipped", "licence", "credit"]
+
+
+class ImportSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=100)
+    files = serializers.ListField(child=serializers.FileField(), min_length=1)
+    licence = serializers.CharField(default="", allow_blank=True, max_length=10_000)
+    credit = serializers.CharField(default="", allow_blank=True, max_length=10_000)
+    format = serializers.CharField(default="", allow_blank=True, help_text="Detected if empty.")
+    relation_types = serializers.CharField(default="", allow_blank=True, help_text="A, B, …")
+    sections = serializers.CharField(default="", allow_blank=True, help_text="Such as 21-22.")
+    documents = serializers.CharField(default="", allow_blank=True, help_text="Such as *news*.")
+
+
+class Corpora(Records):
+    """Corpora, with their licence and credit."""
+
+    visible_to = staticmethod(corpora_with_counts)
+    serializer_class = CorpusSerializer
+    filterset_fields = ["name"]
+    parser_classes = [parsers.MultiPartParser]
+
+    @extend_schema(request=ImportSerializer, responses={201: CorpusSerializer})
+    def create(self, request: Request) -> Response:
+        """Import files or a zip, all or nothing. A file with pairs also becomes a bank."""
+        sent = read(ImportSerializer, request.data)
+        options = ReadOptions(
+            format=sent.pop("format"),
+            relation_types=listed(sent.pop("relation_types")),
+            sections=listed(sent.pop("sections")),
+            documents=listed(sent.pop("documents")),
+        )
+        corpus = import_at_once(request.user, options=options, **sent)
+        return Response(CorpusSerializer(self.get_queryset().get(pk=corpus.pk)).data, 201)
+
+    @gives_file(EXPORT_FORMATS)
+    @action(detail=True)
+    def export(self, request: Request, pk: int) -> HttpResponseBase:
+        """A row for each discourse."""
+        corpus, chosen = self.get_object(), file_format(request, EXPORT_FORMATS)
+        return download(corpus_lines(corpus, chosen), corpus.name, chosen)
+
+
+class DiscourseSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Discourse
+        fields = [
+            *("id", "corpus", "number", "source_id", "arg1", "arg2", "sense", "connective"),
+            *("context", "document", "relation_type"),
+        ]
+
+
+class DiscourseFilter(django_filters.FilterSet):
+    corpus = IdFilter()
+    sense = django_filters.CharFilter()
+
+
+class Discourses(Records):
+    """Two arguments and one sense."""
+
+    serializer_class = DiscourseSerializer
+    filterset_class = DiscourseFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        return Discourse.objects.filter(corpus__in=corpora_for(user))
+
+
+class EventSerializer(serializers.ModelSerializer):
+    spans = serializers.ListField(child=serializers.ListField(child=serializers.IntegerField()))
+
+    class Meta:
+        model = Event
+        fields = ["text", "spans", "predicate", "extractor"]
+
+
+class PairSerializer(serializers.ModelSerializer):
+    event1 = EventSerializer()
+    event2 = EventSerializer()
+
+    class Meta:
+        model = Pair
+        fields = ["id", "discourse", "number", "event1", "event2"]
+
+
+class PairFilter(django_filters.FilterSet):
+    corpus = IdFilter("discourse__corpus")
+    discourse = IdFilter()
+    sense = django_filters.CharFilter("discourse__sense")
+
+
+class Pairs(Records):
+    """An event from each argument of a discourse."""
+
+    serializer_class = PairSerializer
+    filterset_class = PairFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        pairs = Pair.objects.filter(discourse__corpus__in=corpora_for(user))
+        return pairs.select_related("event1", "event2")

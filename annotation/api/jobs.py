@@ -1,0 +1,47 @@
+import django_filters
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.parts import IdFilter, Records
+from annotation.jobs.selectors import jobs_for
+from annotation.jobs.services import cancel_job, resume_job
+from annotation.models import Job
+
+
+class JobSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Job
+        fields = read_only_fields = [
+            *("id", "kind", "title", "corpus", "state", "done", "total", "unit", "error"),
+            *("created_at", "finished_at"),
+        ]
+
+
+class JobFilter(django_filters.FilterSet):
+    corpus = IdFilter()
+    state = django_filters.ChoiceFilter(choices=Job.State.choices)
+
+
+class Jobs(Records):
+    """Long work. Poll a job until its state is done, failed or cancelled."""
+
+    visible_to = staticmethod(jobs_for)
+    serializer_class = JobSerializer
+    filterset_class = JobFilter
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def cancel(self, request: Request, pk: int) -> Response:
+        """Stop it. What is done is kept."""
+        cancel_job(job := self.get_object())
+        return Response(JobSerializer(job).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def resume(self, request: Request, pk: int) -> Response:
+        """Go on where it stopped."""
+        resume_job(job := self.get_object())
+        return Response(JobSerializer(job).data)

@@ -1,0 +1,88 @@
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.jobs import JobSerializer
+from annotation.api.parts import IdFilter, Records, choice, number, read, record
+from annotation.judging import services
+from annotation.judging.selectors import judges_for
+from annotation.model_choice import describe_model, endpoint_named
+from annotation.models import Corpus, Judge, User, Verdict
+from disq.backends import DTYPES
+from disq.events import MAX_PAIRS
+from disq.judging import MODES
+
+
+class ExtractSerializer(serializers.Serializer):
+    corpus = record(Corpus.objects.filter(ready=True))
+    max_pairs = number(1, default=MAX_PAIRS, help_text="The cap on a discourse's pairs.")
+
+
+class Extractions(viewsets.ViewSet):
+    @extend_schema(request=ExtractSerializer, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Start a job that finds a corpus's events and candidate pairs."""
+        sent = read(ExtractSerializer, request.data)
+        extracting = services.Extracting(cap=sent["max_pairs"])
+        job = services.start_extraction(request.user, sent["corpus"], extracting)
+        return Response(JobSerializer(job).data, 202)
+
+
+class JudgeSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Judge
+        fields = ["id", "corpus", "name", "mode", "model_name", "revision", "prompt_hash"]
+
+
+class JudgingSerializer(serializers.Serializer):
+    corpus = record(Corpus.objects.filter(ready=True))
+    model = serializers.CharField(max_length=500)
+    endpoint = serializers.SlugField(default=None, help_text="The endpoint that has the model.")
+    mode = choice(MODES, default="direct")
+    dtype = choice(DTYPES, default="auto")
+
+
+class JudgeFilter(django_filters.FilterSet):
+    corpus = IdFilter()
+
+
+class Judges(Records):
+    """The models that gave verdicts on a corpus."""
+
+    visible_to = staticmethod(judges_for)
+    serializer_class = JudgeSerializer
+    filterset_class = JudgeFilter
+
+    @extend_schema(request=JudgingSerializer, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Start a job that asks a model which of a corpus's pairs are salient."""
+        sent = read(JudgingSerializer, request.data)
+        model = describe_model(sent["model"], sent["dtype"], endpoint_named(sent["endpoint"]))
+        judging = services.Judging(model, sent["mode"])
+        job = services.start_judging(request.user, sent["corpus"], judging)
+        return Response(JobSerializer(job).data, 202)
+
+
+class VerdictSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Verdict
+        fields = ["id", "judge", "pair", "value", "probability", "reasoning"]
+
+
+class VerdictFilter(django_filters.FilterSet):
+    judge = IdFilter()
+    pair = IdFilter()
+    value = django_filters.ChoiceFilter(choices=Verdict.Value.choices)
+
+
+class Verdicts(Records):
+    """Whether a judge found a pair salient."""
+
+    serializer_class = VerdictSerializer
+    filterset_class = VerdictFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        return Verdict.objects.filter(judge__in=judges_for(user))

@@ -1,0 +1,80 @@
+import django_filters
+from django.db.models import Q, QuerySet
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.parts import IdFilter, Records, read
+from annotation.models import Assignment, Item, User
+from annotation.studies import adjudication
+from annotation.studies.access import studies_for
+from annotation.studies.labelling import MAX_COMMENT
+
+
+class ItemSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Item
+        fields = ["id", "study", "name", "pair", "form", "kind", "relation", "probability"]
+
+
+class RulingSerializer(serializers.Serializer):
+    holds = serializers.BooleanField(allow_null=True, help_text="null withdraws a ruling.")
+    comment = serializers.CharField(default="", allow_blank=True, max_length=MAX_COMMENT)
+
+
+class ItemFilter(django_filters.FilterSet):
+    study = IdFilter()
+    kind = django_filters.ChoiceFilter(choices=Item.Kind.choices)
+    waiting = django_filters.BooleanFilter(method="keep_waiting", label="Awaits a ruling.")
+
+    def keep_waiting(self, items: QuerySet, name: str, wanted: bool) -> QuerySet:
+        studies = studies_for(self.request.user).filter(pk__in=items.values("study"))
+        waiting = Q(pk__in=[item for study in studies for item in adjudication.queue(study)])
+        return items.filter(waiting if wanted else ~waiting)
+
+
+class Items(Records):
+    """A pair and a relation that a study asks people about."""
+
+    serializer_class = ItemSerializer
+    filterset_class = ItemFilter
+    researchers_may = ("adjudicate",)
+
+    def visible_to(self, user: User) -> QuerySet:
+        return Item.objects.filter(study__in=studies_for(user), excluded=False)
+
+    @extend_schema(request=RulingSerializer, responses=RulingSerializer)
+    @action(detail=True, methods=["post"])
+    def adjudicate(self, request: Request, pk: int) -> Response:
+        """Settle it. Nobody's label changes."""
+        ruling = read(RulingSerializer, request.data)
+        adjudication.adjudicate(request.user, self.get_object(), **ruling)
+        return Response(ruling)
+
+
+class LabelSerializer(serializers.ModelSerializer):
+    rater = serializers.CharField(source="member.pseudonym")
+    label = serializers.CharField(source="answer", help_text="yes, no or skip.")
+
+    class Meta:
+        model = Assignment
+        fields = ["id", "item", "rater", "label", "answered_at", "milliseconds", "comment"]
+
+
+class LabelFilter(django_filters.FilterSet):
+    study = IdFilter("member__study")
+    item = IdFilter()
+    rater = django_filters.CharFilter("member__pseudonym")
+
+
+class Labels(Records):
+    """Each person's latest answer on each item, practice aside."""
+
+    serializer_class = LabelSerializer
+    filterset_class = LabelFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        own = Assignment.objects.filter(member__study__in=studies_for(user)).exclude(answer="")
+        return own.exclude(item__kind=Item.Kind.PRACTICE).select_related("member")

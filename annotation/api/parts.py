@@ -1,0 +1,69 @@
+"""What the API's modules share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import django_filters
+from django import forms
+from django.db.models import QuerySet
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.request import Request
+
+from annotation.models import User
+
+LARGEST = 2**31 - 1  # of any number that the database is asked about
+
+
+class Records(viewsets.ReadOnlyModelViewSet):
+    # A subclass names the selector that takes the user. (A docstring here would reach the schema.)
+    lookup_value_converter = "int"
+
+    def visible_to(self, user: User) -> QuerySet:
+        raise NotImplementedError
+
+    def get_queryset(self) -> QuerySet:
+        # The schema is drawn up without a user, and needs only the model.
+        drawing_schema = getattr(self, "swagger_fake_view", False)
+        return self.visible_to(
+            User(is_superuser=True) if drawing_schema else self.request.user
+        ).order_by("pk")
+
+
+class IdFilter(django_filters.Filter):
+    field_class = forms.IntegerField
+
+    def __init__(self, field_name: str | None = None, **options: Any) -> None:
+        super().__init__(field_name, **(options | {"min_value": 0, "max_value": LARGEST}))
+
+
+def record(rows: QuerySet, **options: Any) -> serializers.Field:
+    return serializers.PrimaryKeyRelatedField(queryset=rows, pk_field=number(), **options)
+
+
+def number(least: int = 0, **options: Any) -> serializers.IntegerField:
+    return serializers.IntegerField(min_value=least, max_value=LARGEST, **options)
+
+
+def choice(values: Iterable[str], **options: Any) -> serializers.ChoiceField:
+    return serializers.ChoiceField(list(values), **options)
+
+
+def read(kind: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+    serializer = kind(data=data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
+def gives_file(formats: Iterable[str], *parameters: Any) -> Callable:
+    chosen = OpenApiParameter("format", enum=list(formats), default="jsonl")
+    return extend_schema(
+        parameters=[chosen, *parameters], responses={(200, "*/*"): OpenApiTypes.BINARY}
+    )
+
+
+def file_format(request: Request, formats: Iterable[str]) -> str:
+    if (chosen := request.query_params.get("format", "jsonl")) not in formats:
+        raise serializers.ValidationError({"format": [f"Choose from {', '.join(formats)}."]})
+    return chosen

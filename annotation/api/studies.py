@@ -1,0 +1,134 @@
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import django_filters
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.accounts.selectors import user_named
+from annotation.api.parts import (
+    IdFilter,
+    Records,
+    choice,
+    file_format,
+    gives_file,
+    number,
+    read,
+    record,
+)
+from annotation.models import Corpus, Judge, Study, User
+from annotation.pages import download
+from annotation.studies import design, label_files, people
+from annotation.studies.access import studies_for
+from annotation.studies.results import Results
+from disq.agreement import agreement_json
+from disq.tables import jsonl_lines
+
+FORMATS = ("jsonl", "csv")
+
+
+class StudySerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Study
+        fields = read_only_fields = [
+            *("id", "name", "corpus", "judge", "state", "sampling", "size", "seed", "overlap"),
+            *("counterfactuals", "created_at"),
+        ]
+
+
+class DesignSerializer(serializers.Serializer):
+    name = serializers.CharField(max_length=100)
+    corpus = record(Corpus.objects.filter(ready=True))
+    judge = record(Judge.objects.all(), required=False, help_text="By default, the latest.")
+    sampling = choice(Study.Sampling.values, default=Study.Sampling.PROPORTIONAL.value)
+    size = number(1, required=False)
+    seed = number(default=0)
+    overlap = number(1, default=2, help_text="The labels wanted for each item.")
+    counterfactuals = number(default=0)
+    annotators = serializers.ListField(
+        child=serializers.CharField(), default=list, max_length=1000, help_text="User names."
+    )
+
+
+class InviteSerializer(serializers.Serializer):
+    days = number(1, default=14, write_only=True)
+    uses = number(1, default=1, write_only=True)
+    url = serializers.CharField(read_only=True)
+
+
+class GivenLabelSerializer(serializers.Serializer):
+    item = serializers.CharField(help_text="The item's name.")
+    rater = serializers.CharField()
+    label = choice(("yes", "no"))
+
+
+class LabelImportSerializer(serializers.Serializer):
+    labels = GivenLabelSerializer(many=True, write_only=True, min_length=1)
+    added = serializers.IntegerField(read_only=True)
+
+
+class StudyFilter(django_filters.FilterSet):
+    corpus = IdFilter()
+    name = django_filters.CharFilter()
+
+
+class Studies(Records):
+    """Verification studies."""
+
+    serializer_class = StudySerializer
+    filterset_class = StudyFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        return studies_for(user)
+
+    @extend_schema(request=DesignSerializer)
+    def create(self, request: Request) -> Response:
+        """Draw a sample of a judge's verdicts, and open it for labelling."""
+        sent = read(DesignSerializer, request.data)
+        sent["annotators"] = [user_named(name) for name in sent["annotators"]]
+        return Response(StudySerializer(design.create_study(request.user, **sent)).data, 201)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def close(self, request: Request, pk: int) -> Response:
+        """Hand out no more items."""
+        return Response(StudySerializer(design.close_study(request.user, self.get_object())).data)
+
+    @extend_schema(request=InviteSerializer, responses={201: InviteSerializer})
+    @action(detail=True, methods=["post"])
+    def invites(self, request: Request, pk: int) -> Response:
+        """Make a link by which annotators join."""
+        sent = read(InviteSerializer, request.data)
+        invite = people.create_invite(request.user, self.get_object(), **sent)
+        return Response({"url": request.build_absolute_uri(invite.get_absolute_url())}, 201)
+
+    @extend_schema(request=LabelImportSerializer, responses=LabelImportSerializer)
+    @action(detail=True, methods=["post"])
+    def labels(self, request: Request, pk: int) -> Response:
+        """Add labels that were made elsewhere, all or none. Sending them again adds nothing."""
+        study, sent = self.get_object(), read(LabelImportSerializer, request.data)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "labels.jsonl")
+            path.write_text("".join(jsonl_lines(sent["labels"])), encoding="utf-8")
+            return Response(
+                {"added": label_files.import_labels(request.user, study, path, "labels")}
+            )
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def agreement(self, request: Request, pk: int) -> Response:
+        """Agreement in the sample, in the shape of `disq agreement --json`."""
+        return Response(agreement_json(Results(self.get_object()).ratings))
+
+    @gives_file(FORMATS)
+    @action(detail=True)
+    def export(self, request: Request, pk: int) -> HttpResponseBase:
+        """The labels, under pseudonyms."""
+        study, chosen = self.get_object(), file_format(request, FORMATS)
+        return download(label_files.label_lines(study, chosen), f"{study} labels", chosen)

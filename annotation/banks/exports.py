@@ -1,0 +1,44 @@
+"""A bank's downloads, for the page and the API alike."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from tempfile import TemporaryFile
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from django.http.response import HttpResponseBase
+
+from annotation.banks.protocols import installed_protocol
+from annotation.banks.selectors import load_bank
+from annotation.models import Bank
+from annotation.pages import download
+from disq.bank_files import FORMATS, bank_lines, question_lines
+from disq.cautions import check_questions
+from disq.dataset_folder import dataset_files
+from disq.questions import Variant
+
+PAIR_FORMATS = FORMATS | {"datasets": "Hugging Face dataset"}
+
+
+def pairs_download(stored: Bank, file_format: str) -> HttpResponseBase:
+    bank = load_bank(stored)
+    if file_format == "datasets":
+        return download(_zipped(dataset_files(bank)), f"{stored} dataset", "zip")
+    return download(bank_lines(bank, file_format), f"{stored} pairs", file_format)
+
+
+def questions_download(
+    stored: Bank, protocol_name: str, variant: Variant, file_format: str
+) -> HttpResponseBase:
+    bank, protocol = load_bank(stored), installed_protocol(protocol_name)
+    check_questions(bank.name, bank.discourses, protocol, variant)
+    lines = question_lines(bank, protocol, variant, file_format)
+    return download(lines, f"{stored} questions {protocol.name} {variant}", file_format)
+
+
+def _zipped(files: Mapping[str, Iterable[str]]) -> Iterator[bytes]:
+    with TemporaryFile() as packed:
+        with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+            for name, lines in files.items():
+                with archive.open(name, "w", force_zip64=True) as member:
+                    member.writelines(line.encode() for line in lines)
+        packed.seek(0)
+        yield from iter(lambda: packed.read(65536), b"")

@@ -1,0 +1,27 @@
+from django.urls import path, re_path
+from django.views.generic import RedirectView, TemplateView
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.routers import SimpleRouter
+
+from annotation.api import banks, corpora, errors, jobs, judging, labels, studies
+from annotation.pages import researchers
+from evaluation import api as runs
+
+router = SimpleRouter(use_regex_path=False)
+for resource in (
+    *(corpora.Corpora, corpora.Discourses, corpora.Pairs),
+    *(judging.Extractions, judging.Judges, judging.Verdicts),
+    *(studies.Studies, labels.Items, labels.Labels, banks.Banks),
+    *(runs.Experiments, runs.Runs, runs.Answers, jobs.Jobs),
+):
+    router.register(name := resource.__name__.lower(), resource, basename=f"api-{name}")
+
+urlpatterns = [
+    path("", researchers(RedirectView.as_view(pattern_name="api-docs")), name="api"),
+    path(
+        "docs/", researchers(TemplateView.as_view(template_name="api/docs.html")), name="api-docs"
+    ),
+    path("schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    *router.urls,
+    re_path("", errors.unknown_route, name="api-unknown"),
+]

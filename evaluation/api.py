@@ -1,0 +1,174 @@
+"""The REST API over experiments, runs and answers."""
+
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from django.http.response import HttpResponseBase
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from annotation.api.parts import (
+    IdFilter,
+    Records,
+    choice,
+    file_format,
+    gives_file,
+    number,
+    read,
+    record,
+)
+from annotation.banks.protocols import installed_protocol
+from annotation.model_choice import endpoint_named
+from annotation.models import Bank, User
+from annotation.pages import download
+from disq.backends import DTYPES
+from disq.protocol import PROTOCOLS
+from disq.questions import FEATURES, LAYOUTS, PARAPHRASES
+from disq.selection import Selection
+from evaluation.models import Answer, Run
+from evaluation.runs.plans import MAX_RUNS, Plan
+from evaluation.runs.selectors import ANSWER_FORMATS, answer_lines, full_report, runs_for
+from evaluation.runs.services import launch
+
+
+class RunSerializer(serializers.ModelSerializer):
+    model = serializers.CharField(source="model_name")
+    endpoint = serializers.CharField(source="endpoint_name", allow_blank=True)
+    protocol = serializers.CharField(source="protocol_name")
+    template = serializers.CharField(source="layout")
+    questions = serializers.IntegerField(source="question_count")
+    state = serializers.CharField(source="job.state")
+
+    class Meta:
+        model = Run
+        fields = [
+            *("id", "experiment", "job", "state", "model", "endpoint", "bank", "protocol"),
+            *("template", "paraphrase", "feature", "questions", "leaderboard"),
+        ]
+
+
+def _several(values: tuple[str, ...]) -> serializers.ListField:
+    return serializers.ListField(
+        child=choice(values), default=list(values[:1]), min_length=1, max_length=len(values)
+    )
+
+
+class PlanSerializer(serializers.Serializer):
+    models = serializers.ListField(
+        child=serializers.CharField(max_length=500), min_length=1, max_length=MAX_RUNS
+    )
+    banks = serializers.ListField(
+        child=record(Bank.objects.all()), min_length=1, max_length=MAX_RUNS
+    )
+    endpoint = serializers.SlugField(default=None, help_text="The endpoint that has the models.")
+    protocol = choice(PROTOCOLS, default="standard")
+    templates = _several(LAYOUTS)
+    paraphrases = _several(PARAPHRASES)
+    features = _several(FEATURES)
+    limit = number(1, default=None, help_text="Only the first so many discourses.")
+    sample = number(1, default=None, help_text="So many discourses, stratified by relation.")
+    seed = number(default=0)
+    dtype = choice(DTYPES, default="auto")
+    chat = serializers.BooleanField(default=True)
+    reuse = serializers.BooleanField(
+        default=None, allow_null=True, help_text="null: for local models only."
+    )
+
+
+class LaunchedSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    runs = RunSerializer(many=True)
+
+
+class SizeSerializer(serializers.Serializer):
+    runs = serializers.IntegerField()
+    questions = serializers.IntegerField()
+    tokens = serializers.IntegerField()
+    warnings = serializers.ListField(child=serializers.CharField())
+
+
+class Experiments(viewsets.ViewSet):
+    @extend_schema(request=PlanSerializer, responses={201: LaunchedSerializer})
+    def create(self, request: Request) -> Response:
+        """Launch a run for every combination. Poll each run's job, and then read its report."""
+        experiment = launch(request.user, _plan(request.data))
+        runs = runs_for(request.user).filter(experiment=experiment)
+        return Response(LaunchedSerializer({"id": experiment.pk, "runs": runs}).data, 201)
+
+    @extend_schema(request=PlanSerializer, responses=SizeSerializer)
+    @action(detail=False, methods=["post"])
+    def estimate(self, request: Request) -> Response:
+        """Say how large a launch would be, and start nothing."""
+        plan = _plan(request.data)
+        return Response(plan.size() | {"warnings": plan.all_warnings()})
+
+
+def _plan(data: Any) -> Plan:
+    sent = read(PlanSerializer, data)
+    return Plan(
+        protocol=installed_protocol(sent.pop("protocol")),
+        layouts=sent.pop("templates"),
+        selection=Selection(sent.pop("limit"), sent.pop("sample"), sent.pop("seed")),
+        endpoint=endpoint_named(sent.pop("endpoint")),
+        **sent,
+    )
+
+
+class RunFilter(django_filters.FilterSet):
+    experiment = IdFilter()
+    bank = IdFilter()
+    model = django_filters.CharFilter("model_name")
+    leaderboard = django_filters.CharFilter()
+
+
+class Runs(Records):
+    """One model asked one bank in one way. Runs with the same `leaderboard` compare."""
+
+    visible_to = staticmethod(runs_for)
+    serializer_class = RunSerializer
+    filterset_class = RunFilter
+
+    @extend_schema(responses=OpenApiTypes.OBJECT)
+    @action(detail=True)
+    def report(self, request: Request, pk: int) -> Response:
+        """The scores, in the shape of `disq evaluate --json`. Refused until the run is whole."""
+        return Response(full_report(self.get_object()))
+
+    @gives_file(ANSWER_FORMATS)
+    @action(detail=True)
+    def export(self, request: Request, pk: int) -> HttpResponseBase:
+        """All its answers so far, in bank order."""
+        run, chosen = self.get_object(), file_format(request, ANSWER_FORMATS)
+        return download(answer_lines(run, chosen), f"{run} answers", chosen)
+
+
+class AnswerSerializer(serializers.ModelSerializer):
+    question = serializers.CharField(source="question_id")
+    expected = serializers.BooleanField(source="targeted")
+    answer = serializers.BooleanField(source="value", allow_null=True)
+
+    class Meta:
+        model = Answer
+        fields = ["id", "run", "question", "relation", "expected", "answer", "p_true", "p_false"]
+
+
+class AnswerFilter(django_filters.FilterSet):
+    run = IdFilter()
+    relation = django_filters.CharFilter()
+    expected = django_filters.BooleanFilter("targeted")
+    answer = django_filters.BooleanFilter("value")
+
+
+class Answers(Records):
+    """A model's answers. null is an abstention."""
+
+    serializer_class = AnswerSerializer
+    filterset_class = AnswerFilter
+
+    def visible_to(self, user: User) -> QuerySet:
+        return Answer.objects.filter(run__in=runs_for(user))
