@@ -11,7 +11,9 @@ from disq.backends.plain import BatchEngine, CacheEngine, EncoderDecoderEngine, 
 # How far logits may be from the plain ones, as a share of their spread. A token that sees the
 # wrong neighbours moves them by far more than rounding does.
 FULL_PRECISION_TOLERANCE = 1e-4
-LOW_PRECISION_TOLERANCE = 0.05
+# In half precision rounding alone can reach 0.13. The tree has its list of families to rely on as
+# well, whereas this check is all that guards the use of a model's cache.
+HALF_PRECISION_TOLERANCE = {PackedEngine: 0.2, CacheEngine: 0.05}
 
 
 def choose_engine(model: Any) -> tuple[Engine, tuple[str, ...]]:
@@ -48,5 +50,6 @@ def agrees_with_plain(engine: Engine) -> bool:
         engine.forget()
         engine.tokens_computed = 0
     error = (torch.cat(found).float() - plain).std(-1) / plain.std(-1)
-    full = model.dtype.itemsize >= 4
-    return bool(error.max() <= (FULL_PRECISION_TOLERANCE if full else LOW_PRECISION_TOLERANCE))
+    if model.dtype.itemsize < 4:
+        return bool(error.max() <= HALF_PRECISION_TOLERANCE[type(engine)])
+    return bool(error.max() <= FULL_PRECISION_TOLERANCE)

@@ -81,6 +81,9 @@ def _load(spec: ModelSpec, source: sources.Source) -> LocalBackend:
             "would be random. Give a checkpoint that was saved with its language-model head."
         )
     backend = LocalBackend(model, tokenizer, spec.name, source.revision)
+    if device == "auto" and {"cpu", "disk"} & set(backend.info.device.split(",")):
+        note = "The model does not fit on the GPUs, so part of it runs from main memory, slowly."
+        backend.info = replace(backend.info, notes=(*backend.info.notes, note))
     if spec.dtype == "int8":
         weights.quantise(model)
         backend.info = replace(backend.info, dtype="int8")

@@ -30,9 +30,9 @@ class Route:
     served_model: str = ""
 
     def ask(self, connection: Connection, prompt: str, tokens: int, probing: bool = False) -> Reply:
-        text = {"messages": [{"role": "user", "content": prompt}]} if self.chat else {}
+        messages = [{"role": "user", "content": prompt}]
         body = {
-            **(text or {"prompt": prompt}),
+            **({"messages": messages} if self.chat else {"prompt": prompt}),
             self.limit_field: tokens + self.thinking_tokens,
             **self.settings,
             **self.logprobs,
