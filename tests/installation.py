@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -94,6 +95,7 @@ class Installation:
     def stop(self):
         for process in self.processes:
             process.terminate()
+            process.send_signal(signal.SIGCONT)
         for process in self.processes:
             try:
                 process.wait(timeout=20)

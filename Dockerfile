@@ -1,0 +1,16 @@
+# One image for the web server and the workers. On Linux, torch's wheel brings CUDA with it.
+FROM python:3.11-slim
+
+ENV DISQ_HOME=/data HF_HOME=/models PYTHONUNBUFFERED=1
+
+COPY . /source
+RUN --mount=type=cache,target=/root/.cache/pip \
+    pip install --constraint /source/requirements.txt /source \
+    && useradd --create-home disq \
+    && install -d -o disq -g disq -m 700 /data /models
+
+USER disq
+WORKDIR /data
+EXPOSE 8000
+ENTRYPOINT ["disq"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,216 @@
+import json
+import shutil
+from zipfile import ZipFile
+
+import pytest
+
+from tests.fixtures.make_backup import FACTS
+from tests.installation import ROOT, Installation
+
+KEPT = sorted((ROOT / "tests/fixtures").glob("backup-*.zip"))
+EXPORTS = [
+    ("export", "corpus", "demo"),
+    ("export", "bank", "demo@1", "--format", "json"),
+    ("export", "bank", "demo", "--format", "jsonl"),
+    ("export", "bank", "demo", "--format", "csv"),
+    ("export", "labels", "pilot"),
+    ("export", "labels", "pilot", "--format", "csv"),
+    ("export", "answers", "1"),
+    ("questions", "demo"),
+]
+NEXT_MIGRATION = """
+from django.db import migrations, models
+
+def mark(apps, editor):
+    apps.get_model("annotation", "Corpus").objects.update(later="migrated")
+
+class Migration(migrations.Migration):
+    atomic = False
+    dependencies = [("annotation", {last!r})]
+    operations = [
+        migrations.AddField("corpus", "later", models.TextField(null=True)),
+        migrations.RunPython(mark, migrations.RunPython.noop),
+    ]
+"""
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    site = Installation(tmp_path_factory.mktemp("full"))
+    site.shell("from tests.lab import fill_lab; fill_lab()")
+    return site
+
+
+@pytest.fixture(scope="module")
+def backup(full, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("backups")
+    full.run("backup", folder)
+    [path] = folder.iterdir()
+    return path
+
+
+@pytest.fixture
+def next_release(tmp_path):
+    """The variables that make a process the next release, which has one more migration."""
+    package = shutil.copytree(ROOT / "annotation/migrations", tmp_path / "next/next_migrations")
+    last = max(path.stem for path in package.glob("0*.py"))
+    (package / "9999_later.py").write_text(NEXT_MIGRATION.format(last=last))
+    (package.parent / "next_settings.py").write_text(
+        "from disqsite.settings import *\nMIGRATION_MODULES = {'annotation': 'next_migrations'}"
+    )
+    return {"DJANGO_SETTINGS_MODULE": "next_settings", "PYTHONPATH": f"{ROOT}:{package.parent}"}
+
+
+def exports(site):
+    """All in one process, since each start takes a second or two."""
+    return site.shell(
+        "from disqsite.cli import app\n"
+        f"for command in {EXPORTS}: app(command, standalone_mode=False)"
+    )
+
+
+def tables(path):
+    with ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if name.endswith(".jsonl")]
+        return {name: [*map(json.loads, archive.read(name).splitlines())] for name in names}
+
+
+def altered(backup, path, member, change):
+    with ZipFile(backup) as source, ZipFile(path, "w") as target:
+        for name in source.namelist():
+            target.writestr(
+                name, change(source.read(name)) if name == member else source.read(name)
+            )
+    return path
+
+
+def test_from_sqlite_to_postgresql_and_back_nothing_changes(full, backup, postgres, tmp_path):
+    assert backup.stat().st_mode & 0o077 == 0
+    original = tables(backup)
+    assert [name for name, rows in original.items() if not rows] == []
+    server, laptop = Installation(tmp_path / "server", postgres), Installation(tmp_path / "laptop")
+    server.run("restore", backup)
+    assert exports(server) == exports(full)
+    server.run("user", "add", "next")  # its id must follow the restored ones
+    server.run("backup", tmp_path / "from-server.zip")
+    laptop.run("restore", tmp_path / "from-server.zip")
+    laptop.run("backup", tmp_path / "from-laptop.zip")
+    for name, rows in tables(tmp_path / "from-laptop.zip").items():
+        added = {"annotation.auditentry.jsonl": 3, "annotation.user.jsonl": 1}.get(name, 0)
+        assert rows[: len(rows) - added] == original[name]
+
+
+@pytest.mark.parametrize("on_server", [False, True])
+def test_a_backup_is_of_one_moment_and_blocks_no_writer(backup, postgres, tmp_path, on_server):
+    site = Installation(tmp_path / "home", postgres if on_server else None)
+    site.run("restore", backup)
+    # After each table is read, another connection changes two tables together.
+    site.shell(
+        f"""
+import pathlib, threading
+from django.db import transaction
+from annotation.models import AuditEntry, Verdict
+from annotation.upkeep import backup
+
+@transaction.atomic
+def write():
+    mark = str(AuditEntry.objects.count())
+    AuditEntry.objects.create(action=mark)
+    Verdict.objects.update(reasoning=mark)
+
+def read_then_write(table, read=backup.read_table):
+    yield from read(table)
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    writer.join(20)
+    assert not writer.is_alive()
+
+write()
+backup.read_table = read_then_write
+backup.write_backup(pathlib.Path({str(tmp_path / "busy.zip")!r}))
+"""
+    )
+    held = tables(tmp_path / "busy.zip")
+    entries, verdicts = held["annotation.auditentry.jsonl"], held["annotation.verdict.jsonl"]
+    mark = str(len(entries) - 1)
+    assert all(mark in row for row in (entries[-1], *verdicts))
+    assert site.query("SELECT count(*) FROM annotation_auditentry")[0][0] > len(entries) + 10
+
+
+def test_a_restore_that_fails_leaves_the_database_empty(full, backup, tmp_path):
+    site = Installation(tmp_path / "home")
+    (tmp_path / "cut.zip").write_bytes(backup.read_bytes()[:-500])
+    labels = "annotation.label.jsonl"
+    bad = {
+        "No such file": tmp_path / "missing.zip",
+        "is damaged": tmp_path / "cut.zip",
+        "has 11 rows, not 12": altered(
+            backup, tmp_path / "a", labels, lambda b: b.split(b"\n", 1)[1]
+        ),
+        "foreign key": altered(
+            backup, tmp_path / "b", "annotation.study.jsonl", lambda b: b.replace(b"[1,", b"[7,", 1)
+        ),
+    }
+    for cause, path in bad.items():
+        assert cause in site.run("restore", path, fails=True).stderr
+    site.run("restore", backup)
+    assert "is not empty" in site.run("restore", backup, fails=True).stderr
+    assert site.shell(FACTS) == full.shell(FACTS)
+
+
+def test_a_backup_replaces_only_a_backup_and_only_when_whole(full, backup, tmp_path):
+    assert (
+        "is not a DiSQ backup" in full.run("backup", full.home / "disq.sqlite3", fails=True).stderr
+    )
+    earlier = shutil.copy(backup, tmp_path / "nightly.zip")
+    limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))\n"
+    told = full.shell(
+        f"{limit}import sys; sys.argv[1:] = ['backup', '{earlier}']\n"
+        "from disqsite.cli import main\n"
+        "try: main()\nexcept SystemExit as end: print(end)"
+    )
+    assert "cannot write (File too large)" in told
+    assert [*tmp_path.iterdir()] == [earlier]
+    assert earlier.read_bytes() == backup.read_bytes()
+
+
+def test_the_fetched_wording_travels_too(full, tmp_path):
+    site, moved = full.copy(tmp_path / "home"), Installation(tmp_path / "moved")
+    (site.home / "paper-wording.toml").write_text("task = 'é'")
+    site.run("backup", tmp_path / "backup.zip")
+    moved.run("restore", tmp_path / "backup.zip")
+    assert (moved.home / "paper-wording.toml").read_text() == "task = 'é'"
+
+
+def test_every_releases_backup_restores_through_later_migrations(next_release, postgres, tmp_path):
+    assert KEPT
+    for path in KEPT:
+        site = Installation(tmp_path / path.stem, postgres, **next_release)
+        site.run("user", "list")  # leaves empty tables that are newer than the backup's
+        site.run("restore", path)
+        assert json.loads(site.shell(FACTS)) == json.loads(path.with_suffix(".json").read_text())
+        assert site.query("SELECT later FROM annotation_corpus") == [("migrated",)]
+
+
+def test_an_upgrade_keeps_a_copy_and_its_data_is_refused_by_us(full, next_release, tmp_path):
+    today = full.copy(tmp_path / "home")
+    later = Installation(today.home, **next_release)
+    assert "Upgraded the database" in later.run("user", "list").stderr
+    later.run("backup", tmp_path / "later.zip")
+
+    before = (today.home / "disq.sqlite3").read_bytes()
+    assert "newer DiSQ" in today.run("serve", "--port", "0", fails=True).stderr
+    assert (today.home / "disq.sqlite3").read_bytes() == before
+    empty = Installation(tmp_path / "empty")
+    assert "newer DiSQ" in empty.run("restore", tmp_path / "later.zip", fails=True).stderr
+    assert empty.query("SELECT name FROM sqlite_master") == []
+
+    [copy] = today.home.glob("before-upgrade-*")
+    copy.replace(today.home / "disq.sqlite3")
+    assert today.shell(FACTS) == full.shell(FACTS)
+
+
+def test_processes_that_start_together_migrate_once(postgres, tmp_path):
+    site = Installation(tmp_path / "home", postgres)
+    started = [site.start("user", "list", DISQ_HOME=str(tmp_path / host)) for host in "abc"]
+    assert [(process.wait(180), process.log.read_text()) for process in started] == [(0, "")] * 3
