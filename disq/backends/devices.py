@@ -2,14 +2,14 @@
 
 from typing import Any
 
+import psutil
 import torch
 
 from disq.errors import DisqError
 
 CPU_ROWS = 512  # tokens through the model at once: more fall out of the processor's cache
-CPU_TOKENS = 4096
-MPS_TOKENS = 2048
-CUDA_TOKENS = 16384
+MOST_TOKENS = 4096  # in a batch
+MOST_CUDA_TOKENS = 16384
 
 
 def choose_device(wanted: str) -> str:
@@ -35,16 +35,14 @@ def describe_devices(model: Any) -> str:
 
 
 def tokens_per_batch(model: Any) -> int:
-    """How many new tokens a batch may hold: on CUDA, what a quarter of the free memory holds."""
+    """How many new tokens a batch may hold: at most what a quarter of the free memory does."""
     gpus = {weight.device for weight in model.parameters() if weight.is_cuda}
-    if not gpus:
-        return MPS_TOKENS if model.device.type == "mps" else CPU_TOKENS
+    free = [torch.cuda.mem_get_info(gpu)[0] for gpu in gpus] or [psutil.virtual_memory().available]
     config = model.config.get_text_config()
     layers = getattr(config, "num_hidden_layers", 32)
     # Keys and values in every layer, and one layer's activations.
     per_token = (2 * layers + 32) * getattr(config, "hidden_size", 4096) * model.dtype.itemsize
-    free = min(torch.cuda.mem_get_info(gpu)[0] for gpu in gpus)
-    return max(256, min(CUDA_TOKENS, free // 4 // per_token))
+    return max(256, min(MOST_CUDA_TOKENS if gpus else MOST_TOKENS, min(free) // 4 // per_token))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

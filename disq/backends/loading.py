@@ -88,7 +88,7 @@ def _load(spec: ModelSpec, source: sources.Source) -> LocalBackend:
         weights.quantise(model)
         backend.info = replace(backend.info, dtype="int8")
     elif (device, dtype) == ("cpu", torch.float32) and isinstance(backend.engine, PackedEngine):
-        weights.lay_out_for_cpu(model)
+        weights.pack(model)
     return backend
 
 

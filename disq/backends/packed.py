@@ -80,11 +80,11 @@ class PackedEngine(Engine):
         return output.last_hidden_state[0, rows]
 
     def _make_room(self, ends: list[int], computed: int) -> tuple[list[int], int]:
-        """Keeps only the nodes that this batch needs, with room for as many again."""
+        """Keeps only the nodes that this batch needs, with room for half as many again."""
         needed = self.tree.paths(ends)
         numbers = self.tree.keep(needed)
         kept = [node for node in needed if node < computed]
-        self.capacity = max(self.capacity, 2 * len(needed))
+        self.capacity = max(self.capacity, len(needed) * 3 // 2)
         for layer, old in self.memory.items():
             new = old if old.shape[1] == self.capacity else self.new_memory(old[0])
             new[:, : len(kept)] = old[:, kept]

@@ -10,18 +10,15 @@ from torch import Tensor, nn
 from disq.backends.devices import CPU_ROWS
 
 
-def lay_out_for_cpu(model: Any) -> None:
+def pack(model: Any) -> None:
     """Does once the rearranging of float32 weights that every matrix product would do again."""
     layers = _linear_layers(model)
     size = sum(layer.weight.nbytes for layer in layers)
     # MKL's packed form is a second copy, and serves only products of the size it was packed for.
-    pack = hasattr(torch.ops.mkl, "_mkl_linear") and size < psutil.virtual_memory().available / 8
-    for layer in layers:
-        if pack:
+    if hasattr(torch.ops.mkl, "_mkl_linear") and size < psutil.virtual_memory().available / 8:
+        for layer in layers:
             packed = torch.ops.mkl._mkl_reorder_linear_weight(layer.weight.data, CPU_ROWS)
             layer.forward = partial(_packed_linear, packed, layer.weight, layer.bias)
-        # Column order is the faster one for the few rows of a generation step.
-        layer.weight.data = layer.weight.data.T.contiguous().T
 
 
 def quantise(model: Any) -> None:

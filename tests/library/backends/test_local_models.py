@@ -208,7 +208,7 @@ def test_a_cuda_batch_is_sized_to_the_fullest_device(monkeypatch):
         free = {0: 70 * 2**30, 1: gigabytes * 2**30}
         monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu, free=free: (free[gpu], 0))
         sizes.append(devices.tokens_per_batch(model))
-    assert sizes == [256, 1024, 2048, devices.CUDA_TOKENS]
+    assert sizes == [256, 1024, 2048, devices.MOST_CUDA_TOKENS]
 
 
 def test_weights_that_outgrow_main_memory_are_refused_before_loading(folder, monkeypatch):

@@ -1,0 +1,220 @@
+"""One contender in a process of its own: `python contenders.py NAME TASK.json RESULT.json`.
+
+Each imports what it needs itself, since lm-eval runs in an environment without DiSQ. Each gives
+`seconds` and `tokens` for one layout and for four, and for each prompt its `answers`.
+"""
+
+import json
+import os
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+
+def timed(work):
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def peak_bytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
+def in_two_parts(prompts, work):
+    """A peer does the first layout, then the other three: the sum is its time for four."""
+    first, answers = timed(lambda: work(prompts[0]))
+    rest, more = timed(lambda: work(prompts[1]))
+    return {"seconds": [first, first + rest], "answers": answers + more}
+
+
+def summary(answer):
+    return {"top": [p for _, p in answer.top[:2]], "sums": [answer.p_true, answer.p_false]}
+
+
+def ours(task):
+    """Whole runs through the job system: planning, prompts, database writes and scoring."""
+    from disqsite.startup import start_django
+
+    os.environ["DISQ_HOME"] = tempfile.mkdtemp(dir=task["folder"])
+    start_django()
+    from annotation.banks.protocols import installed_protocol
+    from annotation.banks.services import store_bank_file
+    from annotation.jobs.working import work_here
+    from annotation.model_choice import describe_model, model_spec
+    from disq import backends
+    from disq.questions import LAYOUTS
+    from disq.selection import Selection
+    from evaluation.runs.plans import Plan
+    from evaluation.runs.services import launch
+
+    bank = store_bank_file(Path(task["bank"]))
+    protocol = installed_protocol("paper", task["wording"] and Path(task["wording"]))
+    backend = backends.load(model_spec(describe_model(task["model"], task["dtype"], None)))
+
+    def run(layouts, selection):
+        plan = Plan(
+            [task["model"]],
+            [bank],
+            protocol,
+            layouts,
+            selection=selection,
+            dtype=task["dtype"],
+            reuse=False,
+        )
+        runs = launch(None, plan, foreground=True).runs.order_by("pk")
+        *_, job = work_here(runs[0].job)
+        if job.state != job.State.DONE:
+            sys.exit(job.error)
+        return runs
+
+    run(["v1"], Selection(limit=1))  # every contender has one short warm-up
+    result = {"seconds": [], "tokens": []}
+    for layouts in (["v1"], LAYOUTS):
+        backend.engine.forget()
+        backend.engine.tokens_computed = 0
+        selection = Selection(sample=task["discourses"], seed=task["seed"])
+        seconds, runs = timed(lambda: run(layouts, selection))  # noqa: B023
+        result["seconds"].append(seconds)
+        result["tokens"].append(backend.engine.tokens_computed)
+    stored = {
+        f"{run.layout} {answer.question_id}": summary(answer.as_record())
+        for run in runs
+        for answer in run.answers.all()
+    }
+    return result | {"answers": [stored[name] for name in task["names"]]}
+
+
+def generate(task):
+    """One generate() call for each prompt, reading its 30 likeliest tokens, as the paper did."""
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    from disq.backends.reading import read_tokens
+
+    tokenizer = AutoTokenizer.from_pretrained(task["model"])
+    model = AutoModelForCausalLM.from_pretrained(task["model"], dtype=task["dtype"])
+    model.to("cuda" if torch.cuda.is_available() else "cpu")
+
+    def answer(prompt):
+        inputs = tokenizer(prompt, return_tensors="pt").to(model.device)
+        output = model.generate(
+            **inputs,
+            max_new_tokens=1,
+            do_sample=False,
+            output_logits=True,
+            return_dict_in_generate=True,
+            pad_token_id=0,
+        )
+        chances, tokens = (part.tolist() for part in output.logits[0][0].softmax(-1).topk(30))
+        texts = [tokenizer.decode([token]) for token in tokens]
+        return summary(read_tokens(zip(texts, chances, strict=True), "paper")) | {"ids": tokens[:2]}
+
+    answer(task["thinned"][0][0])
+    result = in_two_parts(task["thinned"], lambda prompts: [answer(prompt) for prompt in prompts])
+    first, rest = (sum(map(len, tokenizer(part).input_ids)) for part in task["prompts"])
+    return result | {"tokens": [first, first + rest]}
+
+
+def lm_eval(task):
+    """Two one-token choices for each prompt, which lm-eval answers from one pass."""
+    import math
+
+    import torch
+    from lm_eval.models.huggingface import HFLM
+
+    on_gpu = torch.cuda.is_available()
+    harness = HFLM(task["model"], dtype=task["dtype"], device="cuda" if on_gpu else "cpu")
+
+    def answer(prompts):
+        # Below its public method, which would move the prompt's last space into the choice.
+        requests = [
+            ((prompt, str(token)), tokens, [token])
+            for prompt, tokens in zip(prompts, harness.tokenizer(prompts).input_ids, strict=True)
+            for token in task["choices"][prompt]
+        ]
+        chances = [math.exp(p) for p, _ in harness._loglikelihood_tokens(requests, True)]
+        return [{"top": chances[index : index + 2]} for index in range(0, len(chances), 2)]
+
+    def trial(size):
+        harness.batch_size_per_gpu = size
+        return timed(lambda: answer(task["thinned"][1][: max(sizes)]))[0]
+
+    sizes = (16, 64, 256) if on_gpu else (1, 4, 16)
+    answer(task["thinned"][0][:1])
+    harness.batch_size_per_gpu = best = min(sizes, key=trial)
+    return in_two_parts(task["thinned"], answer) | {"note": f"batch size {best}"}
+
+
+def llama_server(task):
+    """Float32 weights and its prompt cache, asked in the order of the prompts' prefixes."""
+    import psutil
+    import torch
+
+    from disq.backends import Endpoint, ModelSpec, Reading, load
+    from tests.model_servers import llama_server
+
+    with llama_server(task["folder"], task["model"], torch.get_num_threads()) as url:
+        backend = load(ModelSpec(task["model"], endpoint=Endpoint(url, concurrency=1)))
+
+        def answer(prompts):
+            found = sorted(backend.answer(prompts, Reading("paper")))
+            return [{"top": summary(each)["top"]} for _, each in found]  # it lists only 20 tokens
+
+        result = in_two_parts(task["prompts"], answer)
+        return result | {"memory": psutil.Process().children()[0].memory_info().rss}
+
+
+def machine(task):
+    """The best rate of a large matrix product, and what a token and an answer cost the model."""
+    import torch
+    from transformers import AutoConfig, AutoModelForCausalLM
+
+    on_gpu = torch.cuda.is_available()
+    size = 8192 if on_gpu else 2048
+    matrix = torch.randn(size, size).to("cuda" if on_gpu else "cpu", getattr(torch, task["dtype"]))
+    seconds = min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(10))
+    with torch.device("meta"):
+        model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(task["model"]))
+    return {
+        "device": torch.cuda.get_device_name()
+        if on_gpu
+        else f"{torch.get_num_threads()} CPU threads",
+        "rate": 2 * size**3 / seconds,
+        "per_token": 2 * model.get_decoder().num_parameters(exclude_embeddings=True),
+        "per_answer": 2 * model.get_output_embeddings().weight.numel(),
+    }
+
+
+def random_model(task):
+    """A Llama of SmolLM2-135M's shape, or of a billion weights on a GPU, with no download."""
+    import torch
+
+    from tests.tiny_models import tiny_model, tiny_tokenizer
+
+    width, heads, shared, inner, layers = (
+        (2048, 32, 8, 8192, 16) if torch.cuda.is_available() else (576, 9, 3, 1536, 30)
+    )
+    tokenizer = tiny_tokenizer(words=" ".join(task["prompts"][0]))
+    tokenizer.save_pretrained(task["model"])
+    tiny_model(
+        tokenizer,
+        hidden_size=width,
+        num_attention_heads=heads,
+        num_key_value_heads=shared,
+        head_dim=64,
+        intermediate_size=inner,
+        num_hidden_layers=layers,
+        initializer_range=0.04,
+    ).save_pretrained(task["model"])
+    return {}
+
+
+if __name__ == "__main__":
+    name, task_file, result_file = sys.argv[1:]
+    result = globals()[name](json.loads(Path(task_file).read_text()))
+    Path(result_file).write_text(json.dumps({"memory": peak_bytes()} | result))
