@@ -7,7 +7,7 @@ run: .venv/installed
 	$(BIN)/disq serve --demo
 
 test: .venv/dev-installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
 
 install: .venv/installed
 

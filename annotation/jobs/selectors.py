@@ -61,6 +61,8 @@ def progress_of(job: Job) -> Progress:
     if working:
         return Progress(job, status, resumable=False)
     if job.foreground:
+        if job.state == Job.State.QUEUED:
+            return Progress(job, "Waiting for its turn in the command that launched it.", True)
         if job.chunks.filter(lease_until__gt=Now() - timedelta(seconds=3)).exists():
             return Progress(job, status, resumable=False)  # it is between two chunks
         return Progress(job, f"{count}. The command that was doing this has stopped.", True)

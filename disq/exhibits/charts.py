@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ def bars(counts: Mapping[str, float], axis: str) -> Drawing:
         axes.set_yticks(range(len(counts)), [_fit(name, 60) for name in counts])
         axes.set(xlabel=axis, ylim=(len(counts) - 0.4, -0.6))
         axes.margins(x=0.1)
+        axes.locator_params(axis="x", integer=True)
 
     return draw
 
@@ -41,12 +42,17 @@ def intervals(
     """A row for each label, with a dot and its interval for each series, and reference lines."""
 
     def draw(figure: "Figure", theme: Theme) -> None:
-        figure.set_figheight(1.2 + len(labels) * (0.2 + 0.13 * len(series)))
+        # Only the series that have a figure in a row share its height.
+        present = [[name for name in series if series[name][row]] for row in range(len(labels))]
+        figure.set_figheight(1.1 + len(labels) * (0.14 + 0.13 * max(map(len, [[""], *present]))))
         axes = figure.subplots()
         styles = zip(series.items(), cycle(theme.series), cycle(_MARKERS))
-        for place, ((name, estimates), colour, marker) in enumerate(styles):
-            shift = (place - (len(series) - 1) / 2) * 0.6 / len(series)
-            points = [(row + shift, value) for row, value in enumerate(estimates) if value]
+        for (name, estimates), colour, marker in styles:
+            points = [
+                (row + 0.7 * ((names.index(name) + 0.5) / len(names) - 0.5), value)
+                for row, (names, value) in enumerate(zip(present, estimates, strict=True))
+                if value
+            ]
             for y, point in points:
                 if point.low is not None and point.high is not None:
                     axes.hlines(y, point.low, point.high, color=colour, linewidth=1.6)
@@ -110,13 +116,19 @@ def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[flo
                 closed = [*values, values[0]]
                 (handles[name],) = axes.plot(angles, closed, dash, color=colour, marker=".")
                 axes.fill(angles, closed, color=colour, alpha=0.12)
-            axes.set_xticks(angles[:-1], spokes, color=theme.ink, size=8.5)
-            for label, angle in zip(axes.get_xticklabels(), angles, strict=False):
-                # Side labels would run into the circle if they were centred on their spoke.
-                label.set_verticalalignment("top" if math.cos(angle) < 0 else "center")
-                label.set_y(-0.2 if math.cos(angle) < 0 else 0.05)
+            axes.set_xticks(angles[:-1], [""] * len(spokes))
+            for spoke, angle in zip(spokes, angles, strict=False):
+                # A lower label, centred on its spoke, would run into the circle.
+                offset = (0, 5) if math.cos(angle) > 0 else (0, -42)
+                where: dict[str, Any] = {
+                    "xytext": offset,
+                    "textcoords": "offset points",
+                    "annotation_clip": False,
+                }
+                axes.annotate(spoke, (angle, 1), ha="center", size=8.5, **where)
             axes.set_yticks([0.25, 0.5, 0.75, 1], ["", "0.5", "", "1"], color=theme.muted, size=7)
-            axes.set(ylim=(0, 1), title=_fit(title, 32))
+            axes.set_ylim(0, 1)
+            axes.set_title(_fit(title, 32), pad=20, weight="bold")
         figure.legend(handles.values(), map(_fit, handles), loc="outside lower center", ncols=3)
 
     return draw

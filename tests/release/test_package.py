@@ -1,0 +1,84 @@
+"""DiSQ installed away from its checkout. Dependencies are borrowed from this environment."""
+
+import os
+import re
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.installation import ROOT, Installation
+from tests.model_servers import hub_model
+from tests.tiny_models import write_tiny_model
+
+
+def from_wheel(folder):
+    # Without --sdist or --wheel, `build` makes the wheel from the sdist.
+    subprocess.run(
+        [sys.executable, "-m", "build", "--no-isolation", "-o", folder, ROOT], check=True
+    )
+    (wheel,) = folder.glob("*.whl")
+    packed = {name.removeprefix("disqsite/") for name in zipfile.ZipFile(wheel).namelist()}
+    shipped = [
+        path.relative_to(ROOT).as_posix()
+        for name in ("disq", "annotation", "evaluation", "templates", "static")
+        for path in (ROOT / name).rglob("*.*")
+        if path.is_file() and path.suffix != ".pyc"
+    ]
+    assert "disq/srl/head.safetensors" in shipped
+    assert set(shipped) <= packed
+    return wheel
+
+
+def from_git(folder):
+    if not (ROOT / ".git").exists():
+        pytest.skip("needs a git checkout")
+    return f"git+{ROOT.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [from_wheel, from_git])
+def test_the_main_job_runs_from_an_install(source, tmp_path, monkeypatch):
+    hub_model("FacebookAI/roberta-base")
+    place = tmp_path / "environment"
+    venv.create(place)
+    packages = sysconfig.get_path("purelib", vars={"base": place})
+    Path(packages, "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    python = place / "bin" / "python"
+    options = ["--no-deps", "--no-build-isolation", "--ignore-installed"]
+    monkeypatch.chdir(tmp_path)
+    subprocess.run(
+        [python, "-m", "pip", "install", *options, source(tmp_path / "dist")], check=True
+    )
+    model = write_tiny_model(tmp_path / "model")
+
+    monkeypatch.setattr(sys, "executable", os.fspath(python))
+    disq = Installation(tmp_path / "home", PYTHONPATH="", HF_HUB_OFFLINE="1")
+    assert disq.shell("import disq; print(disq.__file__)").startswith(packages)
+    assert b"evaluate" in subprocess.check_output([place / "bin" / "disq", "--help"])
+    try:
+        server = disq.serve("--demo", "--queues", "light")
+        disq.run("extract", "demo", "--all")
+        disq.run("judge", "demo", "--model", model)
+        disq.run("freeze", "demo")
+        (report,) = disq.json("evaluate", model, "--bank", "demo@2", "--limit", 2)
+        with httpx.Client(base_url=disq.url, follow_redirects=True) as browser:
+            browser.get("/")
+            password = re.search(r"password (\S+)", server.log.read_text())[1]
+            form = {"username": "admin", "password": password}
+            home = browser.post(
+                "/sign-in/", data=form | {"csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+            )
+            assert "Demo study" in home.text
+            page = browser.get(f"/runs/{report['run']}/").text
+            assert "Scores by relation" in page
+            for address in re.findall(
+                r'"(/static/[^"]+)"', page + browser.get("/api/v1/docs/").text
+            ):
+                assert browser.get(address).status_code == 200, address
+    finally:
+        disq.stop()
