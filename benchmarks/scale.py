@@ -70,7 +70,8 @@ def copy_runs(runs):
     """As if other models had given the same answers."""
     columns = [f.column for f in Answer._meta.fields if f.column not in ("id", "run_id")]
     names = ", ".join(map(connection.ops.quote_name, columns))
-    statement = f"INSERT INTO evaluation_answer (run_id, {names}) SELECT %s, {names} FROM evaluation_answer WHERE run_id = %s"
+    statement = f"INSERT INTO evaluation_answer (run_id, {names}) "
+    statement += f"SELECT %s, {names} FROM evaluation_answer WHERE run_id = %s"
     for model in range(1, MODELS):
         for original in runs:
             run = Run.objects.get(pk=original.pk)
@@ -119,9 +120,7 @@ def memory():
             peak = tracemalloc.get_traced_memory()[1] / 1e6
             asking = peak if state.active else asking
         tracemalloc.stop()
-        print(
-            f"{job.total:,} questions: Python's peak is {asking:.1f} MB asking, {peak:.1f} MB scoring"
-        )
+        print(f"{job.total:,} questions: at most {asking:.1f} MB asking, {peak:.1f} MB scoring")
 
 
 backends.load = lambda spec: Dice()

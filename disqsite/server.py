@@ -76,7 +76,8 @@ def _proxy_options() -> dict[str, Any]:
 
 
 def _keep_worker(queues: list[str], stopping: threading.Event) -> None:
-    command = [sys.executable, "-m", "disqsite", "worker", "--queues", ",".join(queues)]
+    # -P: a lab's own evaluation.py in the current folder must not stand in for our package.
+    command = [sys.executable, "-P", "-m", "disqsite", "worker", "--queues", ",".join(queues)]
     environment = os.environ | {"_DISQ_SUPERVISED": "1"}
     while not stopping.is_set():
         # The worker ends when its standard input closes, so it outlives not even a killed server.

@@ -134,7 +134,7 @@ def _loading_problem(spec: ModelSpec, source: sources.Source, error: Exception) 
     if "trust_remote_code" in str(error) and not spec.trust_remote_code:
         return DisqError(
             f"{spec.name} needs to run code of its own, which is not allowed. If you trust its "
-            "authors, set DISQ_TRUST_REMOTE_CODE=1 on the server (in Python: trust_remote_code)."
+            "authors, set DISQ_TRUST_REMOTE_CODE=1 where the model runs."
         )
     cause = (str(error).strip() or type(error).__name__).splitlines()[0][:300]
     remedy = (
