@@ -1,6 +1,7 @@
 import logging
 from collections.abc import Callable
 
+from django.db import Error
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -27,7 +28,15 @@ def content_security_policy(get_response: Handler) -> Handler:
 
 
 class ExplainErrors(MiddlewareMixin):
-    """A refusal that no form has shown gets a page of its own."""
+    """A refusal that no form has shown, or a database outage, gets a page of its own."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        """Looks the user up early, since process_exception sees only what views raise."""
+        try:
+            bool(request.user.is_authenticated)
+        except Error as error:
+            return self.process_exception(request, error)
+        return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, DisqError):

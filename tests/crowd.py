@@ -71,7 +71,7 @@ class Annotator(threading.Thread):
         items = self.send([])["items"]
         while items and not self.stopping.wait(self.thinking):
             action = chance.choice(["yes", "no"])
-            label = {"key": str(uuid4()), "token": items[0]["token"], "action": action}
+            label = {"key": uuid4().hex, "token": items[0]["token"], "action": action}
             reply = self.send([label])
             if reply["outcomes"] == {label["key"]: "saved"}:
                 self.acknowledged[label["key"]] = action
@@ -132,7 +132,7 @@ def labelling(site, urls, people, thinking, copies=10, overlap=3):
 def assert_each_label_once(site, crowd):
     stored = site.query("SELECT CAST(key AS TEXT), action FROM annotation_label")
     assert sorted((key.replace("-", ""), action) for key, action in stored) == sorted(
-        (key.replace("-", ""), action) for key, action in crowd.acknowledged.items()
+        crowd.acknowledged.items()
     )
     answered = site.query("SELECT answer FROM annotation_assignment WHERE answer != ''")
     assert Counter(answer for (answer,) in answered) == Counter(crowd.acknowledged.values())

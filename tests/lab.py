@@ -58,7 +58,7 @@ def fill_lab():
     from annotation.accounts.tokens import create_token
     from annotation.banks.services import freeze_bank
     from annotation.jobs.working import work_until_idle
-    from annotation.models import Upload
+    from annotation.models import Extraction, Upload
     from annotation.studies.adjudication import adjudicate
     from annotation.studies.people import create_invite
     from tests.mock_endpoint import mock_endpoint
@@ -74,6 +74,9 @@ def fill_lab():
     reader = create_user(None, "reader", "researcher", PASSWORD)
     limit_user(None, reader, limited=True, corpora=[corpus], studies=[study])
     create_token(None, reader, "laptop")
+    Extraction.objects.create(
+        discourse=corpus.discourses.first(), extractor="rule", candidates=2, kept=2
+    )
     upload = Upload.objects.create(title="waiting.csv", size=256)
     upload.parts.create(file_name="waiting.csv", data=bytes(range(256)))
     with mock_endpoint() as server:

@@ -65,7 +65,7 @@ def test_invite_sign_in_label_and_download(site, inner_port, browser):
         guest.wait_for_selector("#item[data-ready]")
         guest.keyboard.press(key)
         expect(guest.locator("#progress")).to_have_js_property("value", done)
-    expect(guest.locator("#saved")).to_have_text(re.compile("^(All )?saved", re.IGNORECASE))
+    expect(guest.locator("#saved")).to_have_text("All labels saved")
     assert {(c["path"], c["secure"]) for c in guest.context.cookies()} == {("/disq/", True)}
 
     admin.get_by_role("link", name="Export", exact=True).click()

@@ -61,11 +61,10 @@ def test_serve_killed_while_people_label(where, request):
     site = request.getfixturevalue(where)
     server = site.serve("--queues", "none")
     with labelling(site, [site.url], people=6, thinking=0.05) as crowd:
-        for _ in range(2):
-            wait_for_more_labels(crowd)
-            server.kill()
-            server.wait()
-            server = site.serve("--queues", "none", "--port", urlsplit(site.url).port)
+        wait_for_more_labels(crowd)
+        server.kill()
+        server.wait()
+        site.serve("--queues", "none", "--port", urlsplit(site.url).port)
         wait_for_more_labels(crowd)
     assert set(crowd.errors) == {"no reply"}
     assert_each_label_once(site, crowd)

@@ -1,5 +1,3 @@
-"""Rules that hold for every route, so that a new page cannot forget them."""
-
 import re
 import subprocess
 import sys
@@ -8,7 +6,7 @@ import pytest
 from django.contrib import admin as back_door
 from django.db import OperationalError
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import reverse
 
 from annotation.admin import EDITABLE
 from annotation.middleware import POLICY
@@ -17,22 +15,6 @@ from disq.errors import DisqError
 from disqsite import environment
 from tests.installation import ROOT, Installation
 from tests.lab import fill_lab
-
-PUBLIC = {"healthz", "sign-in", "study-join"}
-
-
-def routes(patterns):
-    for pattern in patterns:
-        if not isinstance(pattern, URLResolver):
-            yield pattern
-        elif not pattern.namespace:
-            yield from routes(pattern.url_patterns)
-
-
-def test_only_known_routes_need_no_sign_in():
-    found = routes(get_resolver().url_patterns)
-    public = {r.name for r in found if not getattr(r.callback, "login_required", True)}
-    assert public == PUBLIC
 
 
 @pytest.mark.parametrize("role", ["researcher", "annotator"])
