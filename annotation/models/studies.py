@@ -78,8 +78,11 @@ class Item(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint("study", "pair", "form", name="one_item_a_form")]
         indexes = [
+            # With `free` in it, SQLite counts the pool without reading a row.
             models.Index(
-                fields=["study", "position"], condition=models.Q(free__gt=0), name="free_items"
+                fields=["study", "position", "free"],
+                condition=models.Q(free__gt=0),
+                name="free_items",
             ),
             models.Index(fields=["study", "kind"], name="items_by_kind"),
         ]

@@ -12,7 +12,7 @@ from disq.errors import DisqError
 
 def queue(study: Study) -> list[int]:
     """The items that wait for a ruling. A flag raised after a ruling brings its item back."""
-    own = Assignment.objects.filter(member__study=study)
+    own = Assignment.objects.filter(item__study=study)
     split = own.filter(has_place=True, answer__in=YES_OR_NO).values("item")
     split = split.annotate(answers=Count("answer", distinct=True)).filter(answers=2)
     settled = standing_rulings(study)

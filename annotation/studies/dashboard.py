@@ -109,14 +109,18 @@ def standing_of(member: Member) -> str:
 
 
 def planning_exhibit(
-    results: Results, relation: str, figures: dict[str, Figure], width: float
+    labels: int, figures: dict[str, Figure], pairs: Sequence[RaterPair], width: float
 ) -> Exhibit:
-    labels = len(results.ratings_of(relation).people.item)
+    """`labels` is how many the figures rest on. A kappa rests on its own two raters' labels."""
+    planned = [(name, figure, labels) for name, figure in figures.items()]
+    for pair in pairs:
+        name = f"Kappa of {' & '.join(pair.raters)}"
+        planned.append((name, pair.kappa, pair.n * (1 if pair.with_judge else 2)))
     rows: list[list[Cell]] = []
-    for name, figure in figures.items():
+    for name, figure, given in planned:
         if figure.estimate and (growth := figure.growth_for(width)):
             _, low, high = figure.estimate
-            rows.append([name, (high or 0) - (low or 0), math.ceil(labels * (growth - 1))])
+            rows.append([name, (high or 0) - (low or 0), math.ceil(given * (growth - 1))])
     return Exhibit(
         slug="planning",
         title=f"Labels for an interval {width:g} wide",

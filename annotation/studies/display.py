@@ -9,7 +9,9 @@ from disq.protocol import Form, statement
 from disq.records import Span
 
 WITH_TEXT = ("pair__discourse", "pair__event1", "pair__event2")
-_MOST_WORDS = 1000  # matching takes the square of this
+WITH_ITEM_TEXT = tuple(f"item__{path}" for path in WITH_TEXT)
+_MOST_WORDS = 400  # matching takes the square of this
+_MOST_RUNS = 6
 _LEAST_FOUND = 0.7  # of an event's words
 
 
@@ -50,11 +52,18 @@ def pieces(argument: str, event: Event) -> list[tuple[str, bool]]:
 def locate(argument: str, event: str) -> list[Span]:
     """Where an event's words stand, in any case and spacing; nowhere if many are missing."""
     words = list(re.finditer(r"\w+", argument))
-    wanted = [word.casefold() for word in re.findall(r"\w+", event)]
+    wanted: list[str | None] = [word.casefold() for word in re.findall(r"\w+", event)]
     if not wanted or max(len(words), len(wanted)) > _MOST_WORDS:
         return []
-    matcher = SequenceMatcher(None, [word[0].casefold() for word in words], wanted, autojunk=False)
-    runs = [run for run in matcher.get_matching_blocks() if run.size]
-    if sum(run.size for run in runs) < _LEAST_FOUND * len(wanted):
-        return []
-    return [(words[run.a].start(), words[run.a + run.size - 1].end()) for run in runs]
+    unclaimed: list[str | None] = [word[0].casefold() for word in words]
+    spans, found = [], 0
+    # The longest shared run first, and in any order: an event may turn a relative clause around.
+    for _ in range(_MOST_RUNS):
+        run = SequenceMatcher(None, unclaimed, wanted, autojunk=False).find_longest_match()
+        if not run.size:
+            break
+        spans.append((words[run.a].start(), words[run.a + run.size - 1].end()))
+        unclaimed[run.a : run.a + run.size] = [None] * run.size
+        wanted[run.b : run.b + run.size] = [""] * run.size
+        found += run.size
+    return sorted(spans) if found >= _LEAST_FOUND * len(wanted) else []

@@ -56,7 +56,7 @@ class StudyForm(forms.Form):
         label="Start at once",
         required=False,
         initial=True,
-        help_text="Untick this to exclude items, or to add gold and practice, before anyone labels.",
+        help_text="Untick this to exclude items, or to add gold and practice, before the start.",
     )
 
     def __init__(self, data: Any, corpus: Corpus) -> None:

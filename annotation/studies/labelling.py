@@ -14,6 +14,7 @@ from django.utils import timezone
 from annotation.models import Assignment, Item, Label, Member, Study
 from annotation.studies import places
 from annotation.studies.access import locked
+from annotation.studies.display import WITH_ITEM_TEXT
 from annotation.studies.places import YES_OR_NO
 from annotation.studies.stages import Stage, stage_of
 from disq.errors import DisqError
@@ -41,9 +42,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Receipt:
-    outcomes: dict[
-        str, str
-    ]  # by the key's hex digits: saved, answered (elsewhere), closed or unknown
+    outcomes: list[str]  # for each entry: saved, answered (elsewhere), closed or unknown
     stage: Stage
     in_hand: list[Assignment]
     done: int
@@ -68,11 +67,11 @@ def exchange(member: Member, entries: Sequence[Entry]) -> Receipt:
         study = locked(member.study)
         member = Member.objects.get(pk=member.pk)
         member.study = study
-        outcomes = {entry.key.hex: _save(member, entry) for entry in entries}
+        outcomes = [_save(member, entry) for entry in entries]
         stage = stage_of(member)
         done, left = _hand_out(member) if stage == Stage.LABELLING else progress_of(member)
-        in_hand = list(_held(member)) if stage == Stage.LABELLING else []
-    return Receipt(outcomes, stage, in_hand, done, left)
+    in_hand = _held(member).select_related(*WITH_ITEM_TEXT) if stage == Stage.LABELLING else []
+    return Receipt(outcomes, stage, list(in_hand), done, left)
 
 
 def progress_of(member: Member) -> tuple[int, int]:
@@ -123,23 +122,21 @@ def _hand_out(member: Member) -> tuple[int, int]:
         is_gold = gold > 0 and random.random() < max(LEAST_GOLD_SHARE, gold / (gold + ordinary))
         turns.append(is_gold)
         ordinary, gold = ordinary - (not is_gold), gold - is_gold
-    new = _new_to(member)
     pools = {
-        True: iter(new.filter(kind=Item.Kind.GOLD)[: turns.count(True)]),
-        False: iter(new.filter(free__gt=0)[: turns.count(False)]),
+        is_gold: iter(_new_to(member, is_gold)[: turns.count(is_gold)]) for is_gold in set(turns)
     }
     places.hold(member, [next(pools[is_gold]) for is_gold in turns])
     return work.done, work.held + work.to_come
 
 
-def _new_to(member: Member) -> QuerySet[Item]:
+def _new_to(member: Member, gold: bool) -> QuerySet[Item]:
     had = member.assignments.filter(item=OuterRef("pk")).exclude(answer="", held_until=None)
-    return member.study.items.filter(~Exists(had)).order_by("position")
+    pool = Q(kind=Item.Kind.GOLD) if gold else Q(free__gt=0)
+    return member.study.items.filter(pool, ~Exists(had)).order_by("position")
 
 
 def _held(member: Member) -> QuerySet[Assignment]:
-    held = member.assignments.filter(held_until__isnull=False).order_by("pk")
-    return held.select_related("item__pair__discourse", "item__pair__event1", "item__pair__event2")
+    return member.assignments.filter(held_until__isnull=False).order_by("pk")
 
 
 def _save(member: Member, entry: Entry) -> str:

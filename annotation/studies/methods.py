@@ -37,7 +37,7 @@ def _design(results: Results) -> list[str]:
     )
     excluded = study.items.filter(excluded=True).count()
     return [
-        f"To check the verdicts of the judge ({study.judge}), we took {sample}.",
+        f"To check the verdicts of the judge, {study.judge}, we took {sample}.",
         f"Before the start we excluded {_some(excluded, 'item')}." if excluded else "",
         f"We mixed in {_some(counts['counterfactual'], 'unmarked counterfactual')}, and hid the "
         "discourse's sense on all items."
@@ -54,7 +54,7 @@ def _labelling(results: Results) -> list[str]:
     insiders = sum(bool(member.user and member.user.is_researcher) for member in workers)
     gold = results.gold_accuracy(results.answers["gold"])
     return [
-        f"{_some(len(workers), 'annotator')} gave {results.labels_given:,} of the "
+        f"In all, {_some(len(workers), 'annotator')} gave {results.labels_given:,} of the "
         f"{_some(results.labels_wanted, 'Yes/No label')} wanted, at {study.overlap} for each item.",
         f"The labels of {imported} of them were made elsewhere and imported." if imported else "",
         "The labelling page showed neither the judge's verdict nor anyone else's label"

@@ -95,7 +95,8 @@ def release_abandoned(study: Study) -> None:
     # Asked by time alone, the database reads only the few assignments that are held.
     overdue = Assignment.objects.filter(held_until__lt=timezone.now())
     own = [pk for pk, of in overdue.values_list("pk", "member__study") if of == study.pk]
-    release(Assignment.objects.filter(pk__in=own))
+    if own:
+        release(Assignment.objects.filter(pk__in=own))
 
 
 def _take_free(item: int) -> bool:

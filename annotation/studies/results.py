@@ -1,8 +1,9 @@
 """A study's labels as statistics. Skips and practice count nowhere; rulings change no label."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from statistics import median
 from typing import NamedTuple
 
@@ -55,7 +56,7 @@ class Results:
     def __init__(self, study: Study) -> None:
         self.study = study
         # Labels first: an item or a member is never newer than its labels.
-        answered = Assignment.objects.filter(member__study=study, answer__in=YES_OR_NO)
+        answered = Assignment.objects.filter(item__study=study, answer__in=YES_OR_NO)
         rows = list(answered.values_list("item", "member", "answer", "milliseconds", "has_place"))
         self.members = list(study.members.select_related("user").order_by("pk"))
         items = study.items.filter(excluded=False).values_list("pk", *ItemFacts._fields)
@@ -95,11 +96,10 @@ class Results:
     def ratings(self) -> Ratings:
         """Of the sample alone. An unreadable verdict lets no pair into a bank, and counts as No."""
         names = {member.pk: member.pseudonym for member in self.members}
-        labels: list[tuple[Hashable, str, bool]]
-        labels = [(item, names[member], yes) for item, member, yes, _ in self.answers["sample"]]
-        labels += [(pk, JUDGE, facts.verdict == "yes") for pk, facts in self.sample.items()]
+        labels = ((item, names[member], yes) for item, member, yes, _ in self.answers["sample"])
+        verdicts = ((pk, JUDGE, facts.verdict == "yes") for pk, facts in self.sample.items())
         return agreement.make_ratings(
-            labels,
+            chain(labels, verdicts),
             judge=JUDGE,
             discourses={pk: facts.cluster for pk, facts in self.sample.items()},
             relations={pk: facts.relation for pk, facts in self.sample.items()},
@@ -132,10 +132,10 @@ class Results:
 
     @cached_property
     def _weighting(self) -> tuple[dict[Hashable, float], set[tuple[str, str]], int]:
-        sample: list[Drawn[Hashable]] = [
+        sample: Iterator[Drawn[Hashable]] = (
             Drawn(pk, (facts.relation, facts.verdict), facts.probability or 1)
             for pk, facts in self.sample.items()
-        ]
+        )
         labelled: set[Hashable] = {answer.item for answer in self.answers["sample"]}
         weights, unlabelled = agreement.corpus_weights(sample, labelled)
         strata = {(facts.relation, facts.verdict) for facts in self.sample.values()}

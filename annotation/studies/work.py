@@ -7,7 +7,7 @@ from django.db.models import Q, QuerySet
 
 from annotation.models import Assignment, Item, Member, Study, User
 from annotation.studies.access import memberships_of
-from annotation.studies.display import WITH_TEXT, shown_to_member
+from annotation.studies.display import WITH_ITEM_TEXT, shown_to_member
 from annotation.studies.labelling import Receipt, progress_of
 from annotation.studies.stages import Stage, stage_of
 
@@ -31,11 +31,11 @@ def work_of(user: User) -> list[Work]:
 def history_of(member: Member) -> QuerySet[Assignment]:
     said = member.assignments.filter(~Q(answer="") | Q(flagged_at__isnull=False))
     work = said.exclude(item__kind=Item.Kind.PRACTICE)
-    return _with_text(work).order_by("-answered_at", "-pk")
+    return work.select_related(*WITH_ITEM_TEXT).order_by("-answered_at", "-pk")
 
 
 def practice_of(member: Member) -> QuerySet[Assignment]:
-    return _with_text(member.assignments.filter(item__kind=Item.Kind.PRACTICE))
+    return member.assignments.filter(item__kind=Item.Kind.PRACTICE).select_related(*WITH_ITEM_TEXT)
 
 
 def with_token(assignments: QuerySet[Assignment], token: str) -> Assignment | None:
@@ -50,20 +50,16 @@ def browser_key(member: Member) -> str:
     return f"{member.pk}-{member.study.created_at.timestamp():.0f}"
 
 
-def receipt_json(member: Member, receipt: Receipt) -> dict[str, Any]:
+def receipt_json(member: Member, keys: list[str], receipt: Receipt) -> dict[str, Any]:
     out_of_work = receipt.stage == Stage.CLOSED or (
         receipt.stage == Stage.LABELLING and not receipt.left
     )
     finished = out_of_work and receipt.done and member.active
     return {
-        "outcomes": receipt.outcomes,
+        "outcomes": dict(zip(keys, receipt.outcomes, strict=True)),
         "stage": receipt.stage,
         "items": [shown_to_member(member.study, assignment) for assignment in receipt.in_hand],
         "done": receipt.done,
         "left": receipt.left if receipt.stage == Stage.LABELLING else 0,
         "completion_code": member.study.completion_code if finished else "",
     }
-
-
-def _with_text(assignments: QuerySet[Assignment]) -> QuerySet[Assignment]:
-    return assignments.select_related(*(f"item__{path}" for path in WITH_TEXT))

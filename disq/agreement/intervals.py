@@ -17,7 +17,7 @@ Integers = NDArray[np.intp]
 Bounds = Callable[[float], tuple[float, float]]
 _Z = 1.959963984540054
 _DRAWS = 4000
-_MOST_GROWTH = 1e7
+_MOST_GROWTH = 1e6
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Figure:
         if not too_wide(1):
             return 1.0
         small, large = 1.0, _MOST_GROWTH
-        while large / small > 1.005:
+        while large / small > 1.01:
             middle = math.sqrt(small * large)
             small, large = (middle, large) if too_wide(middle) else (small, middle)
         return large

@@ -67,18 +67,21 @@ def make_ratings(
     relations: Mapping[Hashable, str] | None = None,
 ) -> Ratings:
     """From (item, rater, yes). An item without a discourse is a cluster of its own."""
-    rows = list(labels)
-    people = sorted({row[1] for row in rows} - {judge}, key=_natural_order)
+    keys, names, answers = [], [], []
+    for key, name, answer in labels:
+        keys.append(key)
+        names.append(name)
+        answers.append(answer)
+    people = sorted(set(names) - {judge}, key=_natural_order)
     raters = (*people, judge) if judge is not None else tuple(people)
-    item_numbers = _numbered(row[0] for row in rows)
-    rater_numbers = _numbered(raters)
-    item = np.array([item_numbers[row[0]] for row in rows], dtype=np.intp)
-    rater = np.array([rater_numbers[row[1]] for row in rows], dtype=np.intp)
-    yes = np.array([row[2] for row in rows], dtype=bool)
+    item_numbers, rater_numbers = _numbered(keys), _numbered(raters)
+    item = np.array([item_numbers[key] for key in keys], dtype=np.intp)
+    rater = np.array([rater_numbers[name] for name in names], dtype=np.intp)
+    yes = np.array(answers, dtype=bool)
     order = np.lexsort((item, rater))
     repeated = order[1:][(np.diff(item[order]) == 0) & (np.diff(rater[order]) == 0)]
     if len(repeated):
-        which, who, _ = rows[repeated[0]]
+        which, who = keys[repeated[0]], names[repeated[0]]
         raise DisqError(f"{who} has two labels for item {which}. Keep one of them.")
 
     discourses, relations = discourses or {}, relations or {}

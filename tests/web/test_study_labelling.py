@@ -194,7 +194,7 @@ def test_an_invite_link_admits_so_many_people_for_so_long(admin, researcher, as_
     assert "Start labelling" in sign_up("new", participant_id="P-17").text
     assert Member.objects.get(outside_id="P-17").user.role == "annotator"
     assert "already joined" in sign_up("again", participant_id="P-17").text
-    assert "already exists" in sign_up("admin").text
+    assert "is taken" in sign_up("admin").text
     assert "too short" in sign_up("weak", password="x").text
     Invite.objects.update(expires_at=timezone.now())
     assert sign_up("late").status_code == 404

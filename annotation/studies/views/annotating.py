@@ -66,7 +66,8 @@ def exchange(request: Request, pk: int) -> HttpResponse:
         return JsonResponse({"error": "Send a JSON object with member and labels."}, status=400)
     if sender != work.browser_key(member):
         return JsonResponse({"error": "These labels are someone else's."}, status=403)
-    return JsonResponse(work.receipt_json(member, labelling.exchange(member, entries)))
+    keys = [one["key"] for one in sent["labels"]]
+    return JsonResponse(work.receipt_json(member, keys, labelling.exchange(member, entries)))
 
 
 def guidelines(request: Request, pk: int) -> HttpResponse:

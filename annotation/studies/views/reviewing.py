@@ -42,17 +42,19 @@ def study(request: Request, pk: int) -> HttpResponseBase:
     ratings = results.ratings_of(relation)
     page = page_of(request, agreement.rater_pairs(ratings), _PAIRS_A_PAGE)
     pairs = [agreement.rater_pair(ratings, *names) for names in page]
-    figures = dashboard.headline_figures(results, relation)
+    wanted = request.GET.get("exhibit")
+    figures = dashboard.headline_figures(results, relation) if wanted in (None, "planning") else {}
+    labels = len(ratings.people.item)
     makers = {
         "agreement": lambda: agreement.table3_exhibit(pairs, relation),
         "confusion": lambda: dashboard.confusion_exhibit(pairs),
         "relations": lambda: dashboard.relations_exhibit(results),
         "counterfactuals": lambda: dashboard.counterfactuals_exhibit(results),
         "people": lambda: dashboard.people_exhibit(results),
-        "planning": lambda: dashboard.planning_exhibit(results, relation, figures, width),
+        "planning": lambda: dashboard.planning_exhibit(labels, figures, pairs, width),
     }
     # A figure on the page is a request of its own, which needs only its own exhibit.
-    exhibits = [make() for slug, make in makers.items() if request.GET.get("exhibit", slug) == slug]
+    exhibits = [make() for slug, make in makers.items() if wanted in (None, slug)]
     context: dict[str, Any] = {
         "study": study,
         "results": results,

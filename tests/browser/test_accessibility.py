@@ -1,0 +1,74 @@
+"""axe finds nothing serious on any page that links lead to, in the light or in the dark."""
+
+import re
+from urllib.parse import urlsplit
+
+from axe_playwright_python.sync_playwright import Axe
+
+SET_UP = """
+from annotation.models import Invite, Study, User
+from annotation.studies import people
+from tests.lab import fill_lab
+from tests.studies import add_known
+fill_lab()
+study = Study.objects.get()
+add_known(study, "gold", True)
+add_known(study, "practice", True)
+from annotation.studies.design import change_study
+change_study(None, study, overlap=3)
+people.add_members(None, study, User.objects.filter(username="annotator1"))
+print(Invite.objects.get().get_absolute_url())
+"""
+LINKS = "links => links.map(link => link.href)"
+
+
+def violations(page):
+    found = []
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        for violation in Axe().run(page).response["violations"]:
+            if violation["impact"] in ("serious", "critical"):
+                where = violation["nodes"][0]["html"][:120]
+                found.append(f"{urlsplit(page.url).path}, {scheme}: {violation['id']} at {where}")
+    return found
+
+
+def kind_of(address):
+    return re.sub(r"\d+", "N", urlsplit(address).path)
+
+
+def test_every_page_passes_axe(disq, sign_in):
+    invite = disq.shell(SET_UP).strip()
+    disq.serve("--queues", "none")
+    page, found = sign_in("admin"), []
+    waiting, seen = [disq.url + "/"], {"/", "/admin/"}  # Django's admin is not ours to mend
+    while waiting:
+        address = waiting.pop()
+        if "text/html" not in page.request.head(address).headers.get("content-type", ""):
+            continue
+        assert page.goto(address).ok, address
+        found += violations(page)
+        for link in page.eval_on_selector_all("a[href]", LINKS):
+            if link.startswith(disq.url) and kind_of(link) not in seen:
+                seen.add(kind_of(link))
+                waiting.append(link)
+    assert {
+        "/studies/N/",
+        "/studies/N/adjudicate/N/",
+        "/studies/N/items/add/N/",
+        "/banks/N/",
+    } <= seen
+
+    page = sign_in("annotator1")
+    steps = [("link", "Label"), ("button", "Start labelling"), ("button", "Yes")]
+    steps += [("link", "Go on"), ("link", "Go on"), ("button", "No"), ("button", "Flag")]
+    steps += [("button", "Cancel"), ("button", "Help"), ("button", "Close"), ("link", "History")]
+    steps += [("button", "Sign out")]
+    for role, name in steps:
+        page.wait_for_timeout(400)
+        found += violations(page)
+        page.get_by_role(role, name=name, exact=True).click()
+        page.wait_for_load_state()
+    found += violations(page)
+    page.goto(invite)
+    assert found + violations(page) == []
