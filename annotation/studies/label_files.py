@@ -70,9 +70,8 @@ def label_rows(study: Study) -> Iterator[dict[str, Any]]:
         )
     for item, facts in sorted(items.items()):
         if facts["kind"] == Item.Kind.SAMPLE:
-            verdict = "yes" if facts["verdict"] == "yes" else "no"
-            remark = "unreadable" if facts["verdict"] == "unreadable" else ""
-            yield row(item, rater=JUDGE, label=verdict, counted=True, comment=remark)
+            readable = facts["verdict"] != "unreadable"
+            yield row(item, rater=JUDGE, label=facts["verdict"], counted=readable)
 
 
 def import_labels(user: User | None, study: Study, path: Path, name: str = "") -> int:

@@ -90,7 +90,9 @@ def _findings(results: Results) -> list[str]:
         )
         or weighted.success_rate.why_not,
         _said("Its weighted recall was {}.", weighted.recall),
-        f"We counted {_some(unreadable, 'unreadable verdict')} as No." if unreadable else "",
+        f"The judge's figures leave out {_some(unreadable, 'unreadable verdict')}."
+        if unreadable
+        else "",
         _said("The share of Yes among the labels on counterfactuals was {}.", counterfactuals),
         f"We then adjudicated {_some(rulings, 'item')}." if rulings else "",
         "Intervals allow for items that share a discourse.",

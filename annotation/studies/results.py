@@ -94,10 +94,14 @@ class Results:
 
     @cached_property
     def ratings(self) -> Ratings:
-        """Of the sample alone. An unreadable verdict lets no pair into a bank, and counts as No."""
+        """Of the sample alone. Where its verdict was unreadable, the judge has no label."""
         names = {member.pk: member.pseudonym for member in self.members}
         labels = ((item, names[member], yes) for item, member, yes, _ in self.answers["sample"])
-        verdicts = ((pk, JUDGE, facts.verdict == "yes") for pk, facts in self.sample.items())
+        verdicts = (
+            (pk, JUDGE, facts.verdict == "yes")
+            for pk, facts in self.sample.items()
+            if facts.verdict != "unreadable"
+        )
         return agreement.make_ratings(
             chain(labels, verdicts),
             judge=JUDGE,
@@ -123,6 +127,7 @@ class Results:
             )
         quality = agreement.judge_quality(self.ratings_of(relation), weights)
         missing = {verdict for name, verdict in unlabelled if relation in ("", name)}
+        missing.discard("unreadable")
         waiting = Figure(why_not="A figure for the corpus needs a label in each of its strata.")
         return JudgeQuality(
             quality.items,

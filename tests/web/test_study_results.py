@@ -72,9 +72,9 @@ def test_the_dashboard_counts_the_sample_alone(study, researcher, as_user):
     assert one.context["figures"]["Success rate in the sample"].value == 0.5
 
 
-@pytest.mark.parametrize("query", ["relation=x", "width=0", "width=nan", "width=0.01", "page=x"])
-def test_the_dashboard_takes_any_query(study, query, researcher, as_user):
-    assert as_user(researcher).get(f"{study.get_absolute_url()}?{query}").status_code == 200
+def test_the_dashboard_takes_any_query(study, researcher, as_user):
+    for query in ("relation=x", "width=0", "width=nan", "width=0.01", "page=x"):
+        assert as_user(researcher).get(f"{study.get_absolute_url()}?{query}").status_code == 200
 
 
 def test_the_dashboards_queries_do_not_grow_with_its_people(study, researcher, as_user):
@@ -110,6 +110,20 @@ def test_an_imported_banks_judge_has_no_kappa_and_no_recall(researcher, as_user)
     [row] = page.context["exhibits"]["agreement"].rows
     assert (row[3], row[-1].value) == (None, pytest.approx(10 / 11))
     assert "no kappa and no recall" in page.text
+
+
+def test_an_unreadable_verdict_is_never_a_no(researcher, as_user, tmp_path):
+    verdicts = demo_corpus().judges.get().verdicts
+    verdicts.filter(pk=verdicts.filter(value="yes").first().pk).update(value="unreadable")
+    study = make_study(sampling="all")
+    Annotator(study, "ann").work(lambda item: "no" if item.verdict == "no" else "yes")
+    results = Results(study)
+    (tmp_path / "labels").write_text(downloaded(as_user(researcher), study, "csv"), "utf-8")
+    for ratings in (results.ratings, read_ratings(tmp_path / "labels", judge="judge")):
+        [pair] = agreement_json(ratings)["pairs"]
+        assert (pair["n"], pair["kappa"]) == (67, 1)
+    assert results.in_corpus().recall.value == 1
+    assert "leave out 1 unreadable verdict" in methods_paragraph(results)
 
 
 def test_a_tie_is_not_verified_until_it_is_settled(study, researcher, as_user):
