@@ -30,6 +30,7 @@ def end_when_idle(lab, worker, broker):
 
 
 def test_one_run_spreads_over_the_workers(assert_undisturbed, lab, gate):
+    lab.variables["DISQ_LEASE_SECONDS"] = "3600"
     start_worker(lab), start_worker(lab)
     gate.wait()
     wait_for(lambda: lab.query("SELECT count(*) FROM annotation_chunk WHERE NOT done") == [(2,)])
