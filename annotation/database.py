@@ -1,4 +1,4 @@
-"""The database as a thing that can fail: what to tell people, and waiting for its return."""
+"""The database as a thing that can fail: what it refuses, what to tell people, and its return."""
 
 import time
 
@@ -47,3 +47,8 @@ def reconnect(seconds: float = 120) -> None:
             if time.monotonic() > deadline:
                 raise
         time.sleep(1)
+
+
+def storable(text: str) -> str:
+    """Text from a model, a browser or an error, less NULs and halves of surrogate pairs."""
+    return text.replace("\0", "").encode(errors="replace").decode()

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
 from annotation.corpora.access import corpora_for
+from annotation.corpora.selectors import count_for_corpus
 from annotation.jobs.selectors import jobs_for
 from annotation.models import Bank, Corpus, Discourse, Job, Judge, Pair, Study
 from annotation.pages import Request, page_of
@@ -32,18 +32,14 @@ def home(request: Request) -> HttpResponse:
 
 
 def with_counts(corpora: QuerySet[Corpus]) -> QuerySet[Corpus]:
-    def count(rows: QuerySet, path: str) -> Coalesce:
-        own = rows.filter(**{path: OuterRef("pk")}).order_by().values(path)
-        return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)
-
     banks = Bank.objects.filter(corpus=OuterRef("pk")).order_by("-version")
     return corpora.annotate(
-        counted_discourses=count(Discourse.objects.all(), "corpus"),
-        counted_pairs=count(Pair.objects.all(), "discourse__corpus"),
-        counted_judges=count(Judge.objects.all(), "corpus"),
-        counted_studies=count(Study.objects.all(), "corpus"),
-        counted_banks=count(Bank.objects.all(), "corpus"),
-        counted_runs=count(Run.objects.filter(report__isnull=False), "bank__corpus"),
+        counted_discourses=count_for_corpus(Discourse.objects.all(), "corpus"),
+        counted_pairs=count_for_corpus(Pair.objects.all(), "discourse__corpus"),
+        counted_judges=count_for_corpus(Judge.objects.all(), "corpus"),
+        counted_studies=count_for_corpus(Study.objects.all(), "corpus"),
+        counted_banks=count_for_corpus(Bank.objects.all(), "corpus"),
+        counted_runs=count_for_corpus(Run.objects.filter(report__isnull=False), "bank__corpus"),
         latest_bank=Subquery(banks.values("pk")[:1]),
     )
 

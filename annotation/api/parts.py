@@ -58,9 +58,10 @@ def read(kind: type[serializers.Serializer], data: Any) -> dict[str, Any]:
 
 def gives_file(formats: Iterable[str], *parameters: Any) -> Callable:
     chosen = OpenApiParameter("format", enum=list(formats), default="jsonl")
-    return extend_schema(
-        parameters=[chosen, *parameters], responses={(200, "*/*"): OpenApiTypes.BINARY}
-    )
+    responses = {(200, "*/*"): OpenApiTypes.BINARY}
+    if "json" in formats:
+        responses = {(200, "application/json"): OpenApiTypes.OBJECT} | responses
+    return extend_schema(parameters=[chosen, *parameters], responses=responses)
 
 
 def file_format(request: Request, formats: Iterable[str]) -> str:

@@ -12,16 +12,18 @@ from disq.tables import csv_lines, jsonl_lines
 EXPORT_FORMATS = ("jsonl", "csv")
 
 
-def corpora_with_counts(user: User) -> QuerySet[Corpus]:
-    def count(rows: QuerySet, corpus: str) -> Coalesce:
-        own = rows.filter(**{corpus: OuterRef("pk")}).values(corpus)
-        return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)
+def count_for_corpus(rows: QuerySet, path: str) -> Coalesce:
+    """For annotating corpora: how many of the rows lead to each by that path."""
+    own = rows.filter(**{path: OuterRef("pk")}).order_by().values(path)
+    return Coalesce(Subquery(own.annotate(count=Count("pk")).values("count")), 0)
 
+
+def corpora_with_counts(user: User) -> QuerySet[Corpus]:
     return (
         corpora_for(user)
         .annotate(
-            discourse_count=count(Discourse.objects.all(), "corpus"),
-            pair_count=count(Pair.objects.all(), "discourse__corpus"),
+            discourse_count=count_for_corpus(Discourse.objects.all(), "corpus"),
+            pair_count=count_for_corpus(Pair.objects.all(), "discourse__corpus"),
         )
         .order_by("name")
     )

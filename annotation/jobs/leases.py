@@ -17,6 +17,7 @@ from django.db import Error, connection, transaction
 from django.db.models import Expression, F, Min, Q, QuerySet
 from django.db.models.functions import Greatest, Now
 
+from annotation.database import storable
 from annotation.models import Chunk, Job, Queue
 
 logger = logging.getLogger(__name__)
@@ -70,12 +71,10 @@ class Claim:
             )
 
     def fail(self, reason: str) -> None:
-        # A reason may quote anything, and a database takes neither NUL nor half a character.
-        reason = reason.replace("\0", "").encode(errors="replace").decode()
         with self.keep():
             self.held().update(lease="", lease_until=None)
             active = Job.objects.filter(pk=self.job.pk, state__in=Job.ACTIVE)
-            active.update(state=Job.State.FAILED, error=reason, finished_at=Now())
+            active.update(state=Job.State.FAILED, error=storable(reason), finished_at=Now())
 
     def held(self) -> QuerySet[Chunk]:
         return Chunk.objects.filter(pk=self.chunk.pk, lease=self.chunk.lease)

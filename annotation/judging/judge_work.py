@@ -5,6 +5,7 @@ from pathlib import PurePath
 from typing import cast
 
 from annotation.banks.services import freeze_bank
+from annotation.database import storable
 from annotation.jobs.leases import Claim
 from annotation.jobs.services import add_chunks
 from annotation.judging import selectors
@@ -143,8 +144,7 @@ def _row(judge: Judge, pair: Pair, verdict: judging.Verdict, retries: int) -> Ve
         value=_VALUES[verdict.holds],
         probability=verdict.probability,
         answer_mass=verdict.answer_mass,
-        # A reply may hold what a database cannot: a NUL, or half of a surrogate pair.
-        reasoning=verdict.reasoning.replace("\0", "").encode(errors="replace").decode(),
+        reasoning=storable(verdict.reasoning),
         retries=retries,
     )
 

@@ -6,12 +6,11 @@ from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, Query
 
 from annotation.corpora.access import corpora_for
 from annotation.models import Bank, Corpus, Discourse, Extraction, Job, Judge, Pair, User, Verdict
+from disq.cautions import LITTLE_PROBABILITY, NEARLY_ALL
 from disq.judging import claim_of
 from disq.senses import SENSES
 
-NEARLY_ALL = 0.95
 FEWEST_TO_WARN = 10
-LITTLE_MASS = 0.5
 YES, NO, UNREADABLE = Verdict.Value.YES, Verdict.Value.NO, Verdict.Value.UNREADABLE
 
 
@@ -74,7 +73,7 @@ class Tally:
                 f"{self.unreadable:,} of the replies of {self.judge} could not be read. "
                 "They count as neither Yes nor No, and can be retried."
             )
-        if self.answer_mass is not None and self.answer_mass < LITTLE_MASS:
+        if self.answer_mass is not None and self.answer_mass < LITTLE_PROBABILITY:
             found.append(
                 f"{self.judge} puts only {self.answer_mass:.0%} of its probability on Yes and No, "
                 "so it may not be answering the question. Try reasoned mode or another model."

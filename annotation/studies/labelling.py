@@ -11,6 +11,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from annotation.database import storable
 from annotation.models import Assignment, Item, Label, Member, Study
 from annotation.studies import places
 from annotation.studies.access import locked
@@ -194,6 +195,6 @@ def _entry(
     if action not in Label.Action.values or len(comment) > MAX_COMMENT:
         raise ValueError
     # A label is never refused for a stray character in its comment, or for a clock that jumped.
-    comment = comment.replace("\0", "").encode(errors="replace").decode()
+    comment = storable(comment)
     on_screen = None if milliseconds is None else min(max(int(milliseconds), 0), _DAY)
     return Entry(UUID(key), UUID(token), action, revises is True, comment, on_screen)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from annotation.banks.selectors import bank_discourses
+from annotation.database import storable
 from annotation.jobs.leases import Claim
 from annotation.model_choice import model_spec
 from disq import backends
@@ -113,13 +114,8 @@ def _row(run: Run, answered: Answered) -> Answer:
         value=answer.value,
         p_true=answer.p_true,
         p_false=answer.p_false,
-        top=[(_storable(token), probability) for token, probability in answer.top],
-        text=_storable(answer.text),
+        top=[(storable(token), probability) for token, probability in answer.top],
+        text=storable(answer.text),
         key=answered.key,
         reused=answered.reused,
     )
-
-
-def _storable(text: str) -> str:
-    """A model can say anything, but PostgreSQL takes no NUL and UTF-8 no lone surrogate."""
-    return text.replace("\0", "\ufffd").encode(errors="replace").decode()

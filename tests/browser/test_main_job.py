@@ -65,7 +65,7 @@ def test_the_main_job(disq, sign_in, tmp_path):
     assert [(row["event1"], row["yes_labels"]) for row in verified] == [(e, 2) for e in events[2:]]
 
     admin.get_by_role("link", name="Launch a run").click()
-    admin.get_by_label("Models").fill(model)
+    admin.get_by_label("Models", exact=True).fill(model)
     admin.get_by_role("button", name="Count the questions").click()
     expect(admin.locator(".stats dd").nth(1)).to_have_text("48")
     admin.get_by_role("button", name="Launch").click()
