@@ -36,7 +36,7 @@ def make_bank(
     name: str, discourses: Sequence[Discourse], licence: str = "", credit: str = ""
 ) -> Bank:
     """Keeps the salient pairs. Pass the whole corpus: a discourse without any still has a sense."""
-    senses = defaultdict(set)
+    senses: dict[tuple[str, str], set[str]] = defaultdict(set)
     for discourse in discourses:
         senses[discourse.arg1, discourse.arg2] |= {discourse.sense, *discourse.other_senses}
     kept = []

@@ -118,7 +118,7 @@ class Protocol:
 
     @cached_property
     def _converses(self) -> dict[str, str]:
-        converses = {}
+        converses: dict[str, str] = {}
         for name, phrase in self.data["phrases"].items():
             if forward := phrase.get("converse_of"):
                 converses |= {name: forward, forward: name}

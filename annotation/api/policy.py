@@ -20,7 +20,7 @@ class BearerToken(authentication.TokenAuthentication):
 
 
 class BearerTokenScheme(TokenScheme):
-    target_class = BearerToken
+    target_class = "annotation.api.policy.BearerToken"
 
 
 class ByRole(permissions.BasePermission):

@@ -141,11 +141,12 @@ def feature_effects(plain: Sequence[Standing], featured: Sequence[Standing]) -> 
             changes.append([*names, *differences(after.resampled, before.resampled)[:4]])
             for result in (before, after):
                 overall, by_class = result.report["overall"], result.report["classes"]
-                row = [base.model, result.variant.feature, result.variant.layout]
+                row: list[Cell] = [base.model, result.variant.feature, result.variant.layout]
                 row += [overall[part] for part in PARTS] + [
                     by_class[name]["disq"] for name in classes
                 ]
-                levels += [] if row in levels else [row]
+                if row not in levels:
+                    levels.append(row)
     if not changes:
         return []
     series = {name: [row[3 + place] for row in changes] for place, name in enumerate(PART_NAMES)}
@@ -184,10 +185,8 @@ def stability(conditions: Mapping[str, Sequence[Standing]], across: str) -> Exhi
     rows: list[list[Cell]] = []
     for first, second in combinations(found, 2):
         if models := [model for model in found[first] if model in found[second]]:
-            sides = (
-                [found[side][model].disq.value for model in models] for side in (first, second)
-            )
-            rows.append([first, second, len(models), rank_correlation(*sides, method=method)])
+            ours, theirs = ([found[side][m].disq.value for m in models] for side in (first, second))
+            rows.append([first, second, len(models), rank_correlation(ours, theirs, method)])
     if not rows:
         return None
     models = list(dict.fromkeys(model for standings in found.values() for model in standings))

@@ -70,7 +70,7 @@ class LaunchForm(forms.Form):
     reuse = forms.NullBooleanField(
         label="Reuse stored answers",
         widget=forms.Select(
-            choices={"": "For local models", "true": "For endpoints too", "false": "Never"}
+            choices=[("", "For local models"), ("true", "For endpoints too"), ("false", "Never")]
         ),
         help_text="An endpoint's model can change under its name.",
     )
