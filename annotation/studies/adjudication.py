@@ -18,7 +18,7 @@ def queue(study: Study) -> list[int]:
     settled = standing_rulings(study)
     waiting = set(split.values_list("item", flat=True)) - settled.keys()
     for item, when in own.filter(flagged_at__isnull=False).values_list("item", "flagged_at"):
-        if item not in settled or settled[item].created_at < when:
+        if item not in settled or (when and settled[item].created_at < when):
             waiting.add(item)
     return sorted(waiting)
 

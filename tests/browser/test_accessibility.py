@@ -19,7 +19,7 @@ change_study(None, study, overlap=3)
 people.add_members(None, study, User.objects.filter(username="annotator1"))
 print(Invite.objects.get().get_absolute_url())
 """
-LINKS = "links => links.map(link => link.href)"
+LINKS = "links => links.map(link => link.href.split('#')[0])"
 
 
 def violations(page):
@@ -44,8 +44,9 @@ def test_every_page_passes_axe(disq, sign_in):
     waiting, seen = [disq.url + "/"], {"/", "/admin/"}  # Django's admin is not ours to mend
     while waiting:
         address = waiting.pop()
-        if "text/html" not in page.request.head(address).headers.get("content-type", ""):
+        if "text/html" not in page.request.get(address).headers.get("content-type", ""):
             continue
+        page.goto("about:blank")  # a page's own script may have changed its address
         assert page.goto(address).ok, address
         found += violations(page)
         for link in page.eval_on_selector_all("a[href]", LINKS):
