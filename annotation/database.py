@@ -35,7 +35,9 @@ def explain(error: BaseException) -> str:
 
 
 def reconnect(seconds: float = 120) -> None:
-    """Waits out a restart of the server."""
+    """Waits out a restart of the server. SQLite has none to wait for."""
+    if connection.vendor == "sqlite":
+        return
     deadline = time.monotonic() + seconds
     while True:
         connection.close()

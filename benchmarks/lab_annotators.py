@@ -18,6 +18,7 @@ from benchmarks.lab_workers import DurablePostgres
 from tests.crowd import assert_each_label_once, labelling
 from tests.installation import Installation
 from tests.servers import Redis
+from tests.waiting import wait_for
 
 
 def cpu_seconds(pids: list[int], with_children: bool = False) -> float:
@@ -43,16 +44,19 @@ def main() -> None:
                 urls.append(site.url)
             design = {"copies": 50, "overlap": 5}
             with labelling(site, urls, options.annotators, options.thinking, **design) as crowd:
+                wait_for(lambda: all(one.waits for one in crowd))  # until all have their items
+                for one in crowd:
+                    one.waits.clear()
                 before = cpu_seconds(web), cpu_seconds(database, with_children=True)
                 time.sleep(options.seconds)
                 after = cpu_seconds(web), cpu_seconds(database, with_children=True)
-                labels, waits = len(crowd.acknowledged), [w for one in crowd for w in one.waits]
+                waits = [wait for one in crowd for wait in one.waits]
             assert_each_label_once(site, crowd)
         finally:
             site.stop()
     web_ms, database_ms = (1000 * (b - a) / len(waits) for a, b in zip(before, after, strict=True))
     cuts = statistics.quantiles(waits, n=100)
-    rate = labels / options.seconds
+    labels, rate = len(waits), len(waits) / options.seconds
     print(f"{options.annotators} annotators: {labels:,} labels, {rate:.0f} a second")
     print(f"Errors: {dict(crowd.errors) or 'none'}. Each acknowledged label is stored once.")
     print(f"Reply: median {cuts[49]:.2f} s, 99th percentile {cuts[98]:.2f} s")

@@ -44,8 +44,8 @@ def endpoint():
 
 @pytest.fixture
 def gate(endpoint):
-    """It stops a run in the middle of its second chunk of questions."""
-    endpoint.tokens = gate = Gate(at=75)
+    """It stops a run in the middle of a chunk, when an earlier one is saved."""
+    endpoint.tokens = gate = Gate(at=200)  # the mock asks it twice for each request
     yield gate
     gate.opened.set()
     endpoint.tokens = tokens_for
