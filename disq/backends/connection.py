@@ -27,6 +27,7 @@ class Connection:
         self.endpoint, self.model = endpoint, model
         _check_url(endpoint.url)
         self._key = read_key(endpoint)
+        self._has_replied = False
         settings: dict[str, Any] = {
             # Without a key of ours, the client would send OPENAI_API_KEY to any server.
             "api_key": self._key or "none",
@@ -45,17 +46,23 @@ class Connection:
         retries = PROBE_RETRIES if probing else RETRIES
         body = {"model": self.model, **body}
         try:
-            return self._client.post(
+            reply = self._client.post(
                 path, body=body, cast_to=object, options={"max_retries": retries}
             )
         except openai.APIStatusError as error:
             problem = self._status_problem(error)
+            # Some servers that work say this of a route or a setting which the model lacks.
+            if probing and self._has_replied and error.status_code in (403, 500):
+                problem = Refused(str(problem))
         except openai.APITimeoutError:
             problem = self.problem("timed out again and again", "Lower its concurrency, or wait.")
         except openai.APIConnectionError:
             problem = self.problem("cannot be reached", "Check the URL, and that the server runs.")
         except ValueError:
             problem = self.problem("sent broken JSON", "Check the server's log, and try again.")
+        else:
+            self._has_replied = True
+            return reply
         raise problem  # out here, so that no traceback holds the client's error
 
     def problem(self, what: str, remedy: str, kind: type[DisqError] = DisqError) -> DisqError:

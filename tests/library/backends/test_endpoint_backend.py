@@ -98,6 +98,17 @@ def test_a_model_that_thinks_whatever_it_is_told_is_read_as_text(server):
     assert server.requests[-1].body["max_tokens"] > 8000
 
 
+@pytest.mark.parametrize("status", [403, 500])
+def test_a_working_server_may_refuse_a_route_or_a_field_with_any_status(server, status):
+    def fault_for(prompt):
+        body = server.requests[-1].body
+        return Fault(status, headers=AT_ONCE) if body.keys() & {"prompt", "logprobs"} else None
+
+    server.fault_for = fault_for
+    backend = load(server.spec())
+    assert (backend.info.reads, ask(backend, "paper").value) == ("text", True)
+
+
 def test_lists_that_are_empty_from_the_start_mean_text(server):
     server.tokens, server.text = lambda prompt: [], lambda prompt: "False"
     backend = load(server.spec())
