@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import threading
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -38,6 +39,7 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
         from evaluation.demo import add_demo
 
         add_demo()
+    import_module("sklearn.metrics")  # or the first dashboard would wait seconds for it
     server = create_server(
         application,
         sockets=[listener],

@@ -96,8 +96,9 @@ def latex_text(text: str) -> str:
 
 
 def to_figure(exhibit: Exhibit, file_format: str, dark: bool = False) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
+    with _drawing:  # a page asks for its figures together, and two threads must not import at once
+        import matplotlib
+        from matplotlib.figure import Figure
 
     assert exhibit.draw is not None
     theme = DARK if dark else LIGHT
