@@ -1,5 +1,16 @@
+from collections.abc import Iterable
+from typing import Any
+
 from django.core.wsgi import get_wsgi_application
 
 import disqsite.celery  # noqa: F401 (names the settings, and lets pages wake workers)
 
-application = get_wsgi_application()
+_django = get_wsgi_application()
+
+
+def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
+    response = _django(environ, start_response)
+    if environ["REQUEST_METHOD"] != "HEAD":
+        return response
+    response.close()  # Django and waitress each leave it to the other to drop the body
+    return []

@@ -39,7 +39,7 @@ def known_migrations(applied: Iterable[MigrationKey], holder: str) -> list[Migra
 
 def models_at(migrations: list[MigrationKey]) -> list[type[Model]]:
     """Our models as they were after these migrations, with the tables of many-to-many fields."""
-    registry = MigrationLoader(None).project_state(migrations).apps  # type: ignore[arg-type]
+    registry = MigrationLoader(None).project_state(migrations).apps
     models = registry.get_models(include_auto_created=True)
     return [model for model in models if model._meta.app_label in APPS]
 

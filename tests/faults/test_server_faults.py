@@ -4,6 +4,7 @@ import re
 import resource
 import shlex
 import signal
+import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
@@ -160,3 +161,11 @@ def test_the_compose_files_commands_do_a_run(assert_undisturbed, lab):
     wait_for(lambda: len(lab.query("SELECT id FROM annotation_worker")) == 2)
     served = lab.query("SELECT jsonb_array_elements_text(queues) FROM annotation_worker")
     assert sorted(queue for (queue,) in served) == ["interrogate", "judge", "light", "srl"]
+
+
+def test_a_head_request_gets_no_body(laptop):
+    laptop.serve("--queues", "none")
+    with socket.create_connection(("127.0.0.1", urlsplit(laptop.url).port)) as connection:
+        connection.sendall(b"HEAD /healthz HTTP/1.0\r\nHost: localhost\r\n\r\n")
+        reply = connection.makefile("rb").read()
+    assert reply.startswith(b"HTTP/1.0 200") and reply.endswith(b"\r\n\r\n")
