@@ -41,6 +41,7 @@ def ranking(standings: Sequence[Standing], subject: str, published: str = "") ->
         "Balanced DiSQ": [standing.balanced for standing in standings],
     }
     if theirs:
+        series = {name: [*figures, *[None] * len(theirs)] for name, figures in series.items()}
         series[_PUBLISHED.capitalize()] = [None] * len(standings)
         series[_PUBLISHED.capitalize()] += [Estimate(row["Overall"]) for _, row in theirs]
     lines = {"Chance": CHANCE} | ({} if blind is None else {"Text-blind DiSQ": blind})
