@@ -63,7 +63,8 @@ def intervals(
         axes.set_yticks(range(len(labels)), [_fit(label, 44) for label in labels])
         axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5), xlim=limits)
         axes.grid(axis="x")
-        figure.legend(loc="outside upper center", ncols=min(4, len(series) + len(lines or {})))
+        entries = len(series) + len(lines or {})
+        figure.legend(loc="outside upper center", ncols=entries if entries < 5 else 3)
 
     return draw
 
@@ -104,7 +105,7 @@ def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[flo
     def draw(figure: "Figure", theme: Theme) -> None:
         across = min(3, len(panels))
         down = math.ceil(len(panels) / across)
-        figure.set_size_inches(max(4.2, 3.0 * across), 0.4 + 2.9 * down)
+        figure.set_size_inches(max(4.2, 3.2 * across), 0.6 + 3.0 * down)
         angles = np.linspace(0, 2 * np.pi, len(spokes) + 1)
         names = dict.fromkeys(name for series in panels.values() for name in series)
         styles = dict(zip(names, zip(cycle(theme.series), cycle(_DASHES)), strict=False))

@@ -107,7 +107,7 @@ def to_figure(exhibit: Exhibit, file_format: str, dark: bool = False) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(7.5, 4), layout="constrained")
         exhibit.draw(figure, theme)
-        figure.savefig(file, format=file_format)
+        figure.savefig(file, format=file_format, bbox_inches="tight", pad_inches=0.06)
     return file.getvalue()
 
 

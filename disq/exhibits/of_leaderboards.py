@@ -131,7 +131,8 @@ def feature_effects(plain: Sequence[Standing], featured: Sequence[Standing]) -> 
     levels: list[list[Cell]] = []
     classes = sorted(plain[0].best.report["classes"]) if plain else []
     for base in plain:
-        for other in (standing for standing in featured if standing.model == base.model):
+        own = (standing for standing in featured if standing.model == base.model)
+        for other in sorted(own, key=lambda standing: standing.best.variant.feature):
             with_feature = {result.variant.layout: result for result in other.results}
             shared = [result for result in base.results if result.variant.layout in with_feature]
             if not shared:
