@@ -24,8 +24,8 @@ class BuildForm(forms.Form):
     )
     mode = forms.ChoiceField(
         choices=[
-            ("direct", "Direct: the first token gives a probability. Fast enough for a CPU"),
-            ("reasoned", "Reasoned: the judge writes its reasons first, as in the paper"),
+            ("direct", "Direct: a probability, fast enough for a CPU"),
+            ("reasoned", "Reasoned: reasons first, as in the paper"),
         ],
         initial="direct",
         widget=forms.RadioSelect,

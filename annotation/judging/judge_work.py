@@ -56,9 +56,11 @@ def _plan(claim: Claim, corpus: Corpus) -> None:
         pairs = pairs.exclude(pk__in=selectors.readable(judge).values("pair"))
         # Pairs of one sense share their examples, which the model then computes once.
         pairs = pairs.order_by("discourse__sense", "discourse__number", "number")
-        keys = list(pairs.values_list("pk", flat=True))
+        senses = groupby(pairs.values_list("discourse__sense", "pk"), lambda row: row[0])
+        by_sense = [[key for _, key in rows] for _, rows in senses]
         chunks = [
             Chunk(stage=1, payload={"step": "ask", "judge": judge.pk, "pairs": own}, size=len(own))
+            for keys in by_sense
             for own in (keys[start : start + size] for start in range(0, len(keys), size))
         ]
         if params["freeze"]:

@@ -25,7 +25,8 @@ def with_antecedent(sentence: Sentence, verb: Verb, words: list[int]) -> list[in
     antecedent = antecedent_of(sentence, verb)
     if antecedent is None:
         return words
-    pronoun = sorted(places(role for role in verb.roles if role.label.startswith("R-")))
+    before = [role for role in verb.roles if role.end <= verb.place]
+    pronoun = sorted(places(role for role in before if role.label.startswith("R-")))
     between = range(antecedent.end, verb.place)
     if any(sentence.xpos[place] in ("WRB", "WP$") for place in between):
         # "the town where I live" would need new words, so it stays as it is.

@@ -34,7 +34,7 @@ def judge(
     if mode == "direct":
         prompts = [prompt_for(case, mode, examples) for case in cases]
         for index, answer in backend.answer(prompts, Reading("standard")):
-            yield index, _direct_verdict(answer)
+            yield index, _direct_verdict(answer, cases[index])
         return
     by_sense = defaultdict(list)
     for index, case in enumerate(cases):
@@ -43,12 +43,12 @@ def judge(
     for indices in by_sense.values():
         prompts = [prompt_for(cases[index], mode, examples, retry > 0) for index in indices]
         for index, reply in zip(indices, backend.generate(prompts, room, chat=True), strict=True):
-            yield index, Verdict(read_reasoning(reply), reasoning=reply.strip())
+            yield index, Verdict(read_reasoning(reply, cases[index]), reasoning=reply.strip())
 
 
-def _direct_verdict(answer: Answer) -> Verdict:
+def _direct_verdict(answer: Answer, case: Case) -> Verdict:
     if answer.p_true is None or answer.p_false is None:
-        holds = read_reasoning(answer.text) if answer.value is None else answer.value
+        holds = read_reasoning(answer.text, case) if answer.value is None else answer.value
         return Verdict(holds, reasoning=answer.text.strip())
     mass = answer.p_true + answer.p_false
     return Verdict(answer.value, answer.p_true / mass if mass else None, mass)

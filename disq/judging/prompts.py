@@ -31,8 +31,10 @@ _STEPS = {
 _REQUESTS = {
     "direct": "Does the claim hold in this case? Answer Yes or No.\nVerdict:",
     "reasoned": (
-        "Reason about this case as in the examples, with one sentence on each of these lines: "
-        f'{"; ".join(_STEPS.values())}. End with the line "Verdict: Yes" or "Verdict: No".\n'
+        "Does the claim hold in this last case? Do not repeat the examples or the case. Reply with "
+        "these seven lines only, filled in with one short sentence each:\n"
+        + "".join(f"{label}: ...\n" for label in _STEPS.values())
+        + "Verdict: Yes or No\n"
     ),
 }
 _REMINDER = 'Be brief. Your last line must be exactly "Verdict: Yes" or "Verdict: No".\n'
@@ -92,19 +94,21 @@ def _describe(case: Case) -> str:
 
 _THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 _MARKUP = re.compile(r"[*_`\"“”#{}\[\]]")
-# A model that does not stop goes on to invent a further case, with a verdict of its own.
+# A small model may copy out an example, or invent a further case, each with a verdict of its own.
 _NEXT_CASE = re.compile(r"^[ \t]*(?:example \d|your case|discourse relation:)", re.MULTILINE)
 _VERDICT = re.compile(
     r"\bverdict(?: is:?| ?:)\s{0,9}(yes|no|true|false)(?= {0,9}(?:[.,;:!(–—\n-]|\Z))"
 )
 
 
-def read_reasoning(reply: str) -> bool | None:
-    """None unless the reply gives one clear verdict on the case."""
+def read_reasoning(reply: str, case: Case) -> bool | None:
+    """None unless the reply gives one clear verdict, and on this case rather than an example."""
     text = _MARKUP.sub("", _THINKING.sub("", reply).lower()).replace("\r", "")
     text = text.replace("verdict: yes or verdict: no", "")
-    own = _NEXT_CASE.split(text)
-    if len(own) > 1 and not _VERDICT.search(own[0]) and not re.search(r"example \d", text):
-        own = [text]  # it only repeated the case before reasoning about it
-    verdicts = {word in ("yes", "true") for word in _VERDICT.findall(own[0])}
+    parts = (part for part in _NEXT_CASE.split(text) if _VERDICT.search(part))
+    own = next(parts, "")
+    repeats_case = _MARKUP.sub("", " ".join(case.arg1.lower().split())) in own
+    if not (text.startswith(own) or repeats_case):
+        return None
+    verdicts = {word in ("yes", "true") for word in _VERDICT.findall(own)}
     return verdicts.pop() if len(verdicts) == 1 else None

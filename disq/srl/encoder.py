@@ -45,7 +45,10 @@ def _load(offline: bool) -> tuple[Any, Any]:
         dtype=torch.float32,
         **where,
     )
-    return AutoTokenizer.from_pretrained(ENCODER, **where), model
+    tokenizer = AutoTokenizer.from_pretrained(ENCODER, **where)
+    if len(tokenizer) != model.config.vocab_size:  # without its files it is made empty, silently
+        raise OSError("the tokenizer's files are missing")
+    return tokenizer, model
 
 
 class Encoder:

@@ -54,7 +54,7 @@ def test_a_prompt_has_one_yes_one_no_and_the_claim_in_its_direction():
     assert "Summary:" not in prompt
     reasoned = prompt_for(REASON, "reasoned", EXAMPLES)
     assert reasoned.count("Claim: Event 2 is the reason for Event 1.") == 3
-    assert reasoned.count("\nIf it does not hold: ") == 2
+    assert reasoned.count("\nIf it does not hold: ") == 3
 
 
 def test_a_sense_without_an_event_relation_is_refused():
@@ -93,7 +93,9 @@ def test_a_fault_in_own_examples_is_named(old, new, message):
         ('{"Verdict": "No"}', False),
         ("<think>Verdict: No</think>Verdict: Yes", True),
         ("Verdict: No\n\nExample 3\nDiscourse relation: X\nVerdict: Yes", False),
-        ("Discourse relation: X\nArg1: a\nSummary: b\nVerdict: Yes", True),
+        ("Discourse relation: X\nArg1: It rained all day\nVerdict: Yes", True),
+        ("Discourse relation: X\nArg1: A pipe burst\nVerdict: Yes", None),
+        ("Example 1:\nDiscourse relation: X\nArg1: A pipe burst\nVerdict: Yes", None),
         ("Summary: a\n\nExample 3\nVerdict: Yes", None),
         ("Summary: the reply was cut off before its", None),
         ("Verdict: No idea", None),
@@ -105,7 +107,7 @@ def test_a_fault_in_own_examples_is_named(old, new, message):
     ],
 )
 def test_only_one_clear_verdict_is_read(reply, holds):
-    assert read_reasoning(reply) is holds
+    assert read_reasoning(reply, RESULT) is holds
 
 
 def test_reasoned_verdicts_are_batched_by_sense_and_keep_their_reasoning():
