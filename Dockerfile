@@ -4,8 +4,8 @@ FROM python:3.11-slim
 ENV DISQ_HOME=/data HF_HOME=/models PYTHONUNBUFFERED=1
 
 COPY . /source
-RUN --mount=type=cache,target=/root/.cache/pip \
-    pip install --constraint /source/requirements.txt /source \
+RUN --mount=type=cache,target=/cache \
+    pip install --cache-dir /cache --constraint /source/requirements.txt /source \
     && useradd --create-home disq \
     && install -d -o disq -g disq -m 700 /data /models
 
