@@ -68,6 +68,14 @@ def differences(changed: Floats, base: Floats) -> list[Estimate | None]:
     return [None if np.isnan(column[0]) else estimate(column) for column in (changed - base).T]
 
 
+def best_in_shared_layouts(first: Standing, second: Standing) -> tuple[float, float] | None:
+    """The best of four layouts against the best of one would not be a fair comparison."""
+    ours, theirs = ({r.variant.layout: r.disq for r in side.results} for side in (first, second))
+    if shared := ours.keys() & theirs.keys():
+        return max(ours[layout] for layout in shared), max(theirs[layout] for layout in shared)
+    return None
+
+
 def rank_correlation(first: Sequence[float], second: Sequence[float], method: str) -> float | None:
     """Kendall's tau-b or Spearman's rho. None for too few models, or if one side is all ties."""
     if len(first) < LEAST_MODELS or len(set(first)) < 2 or len(set(second)) < 2:

@@ -87,7 +87,7 @@ def heat_map(
         axes.pcolormesh(grid, cmap=colours, vmin=0, vmax=1, edgecolors=theme.grid, linewidth=0.5)
         for (row, column), value in np.ndenumerate(grid):
             text = "–" if math.isnan(value) else f"{value:.2f}"
-            colour = theme.paper if value > 0.7 else theme.ink
+            colour = theme.paper if value > 0.62 else theme.ink
             axes.text(column + 0.5, row + 0.5, text, ha="center", va="center", color=colour, size=8)
         names = [_fit(column, 40) for column in columns]
         ticks = np.arange(len(columns)) + 0.5

@@ -3,12 +3,18 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from importlib.resources import files
-from itertools import combinations
+from itertools import combinations, starmap
 from typing import Any
 
 from disq.exhibits import Cell, Exhibit, charts
 from disq.exhibits.of_runs import FEW, INTERVALS, PART_NAMES, marked
-from disq.ranking import LEAST_MODELS, Standing, differences, rank_correlation
+from disq.ranking import (
+    LEAST_MODELS,
+    Standing,
+    best_in_shared_layouts,
+    differences,
+    rank_correlation,
+)
 from disq.report import LEVEL_KEYS, figure
 from disq.resampling import Estimate
 from disq.scoring import BALANCED_CEILING, CHANCE, PARTS
@@ -186,9 +192,10 @@ def stability(conditions: Mapping[str, Sequence[Standing]], across: str) -> Exhi
     }
     rows: list[list[Cell]] = []
     for first, second in combinations(found, 2):
-        if models := [model for model in found[first] if model in found[second]]:
-            ours, theirs = ([found[side][m].disq.value for m in models] for side in (first, second))
-            rows.append([first, second, len(models), rank_correlation(ours, theirs, method)])
+        both = [(own, found[second][m]) for m, own in found[first].items() if m in found[second]]
+        if scores := list(filter(None, starmap(best_in_shared_layouts, both))):
+            ours, theirs = zip(*scores, strict=True)
+            rows.append([first, second, len(scores), rank_correlation(ours, theirs, method)])
     if not rows:
         return None
     models = list(dict.fromkeys(model for standings in found.values() for model in standings))
@@ -201,8 +208,9 @@ def stability(conditions: Mapping[str, Sequence[Standing]], across: str) -> Exhi
         f"Rank stability across {across}",
         ["Between", "And", "Models", name],
         rows,
-        f"Of the models' DiSQ in their best layouts. It needs {LEAST_MODELS} models that are not "
-        "all tied, and with so few it moves in large steps.",
+        "The figure has each model's best layout; the correlation takes its best among those run "
+        f"on both sides. It needs {LEAST_MODELS} models that are not all tied, and with so few it "
+        "moves in large steps.",
         charts.intervals(models, series, "DiSQ", {"Chance": CHANCE}),
     )
 

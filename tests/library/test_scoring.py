@@ -13,7 +13,7 @@ from disq.bank_files import read_bank
 from disq.errors import DisqError
 from disq.protocol import Form, load_protocol
 from disq.questions import Variant, questions
-from disq.ranking import Result, differences, rank_correlation, standings
+from disq.ranking import Result, best_in_shared_layouts, differences, rank_correlation, standings
 from disq.report import make_report
 from disq.resampling import estimate
 from disq.roc import auc_within_forms
@@ -209,6 +209,8 @@ def test_the_best_layout_is_chosen_anew_in_each_resample():
     assert standing.best.variant.layout == "v1"
     assert standing.disq == standing.balanced == (0.5, 0.9, 0.9)
     assert standing.by_layout == [0.5, 0.3]
+    (elsewhere,) = standings([Result("m", Variant("v2"), {}, v1)])
+    assert best_in_shared_layouts(standing, elsewhere) == (0.3, 0.5)
 
 
 def test_differences_are_paired():
