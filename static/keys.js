@@ -1,6 +1,8 @@
 // Single-key commands.
 
-const isTyping = (event) => event.target.closest("input, textarea, select, dialog");
+// The focus can linger for a moment in a dialog that has closed.
+const isTyping = ({ target }) =>
+  target.closest("input, textarea, select, dialog") && !target.closest("dialog:not([open])");
 
 // Calls back with the letter of each fresh key press. A held key counts once.
 export function onKey(callback) {

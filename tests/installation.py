@@ -77,6 +77,8 @@ class Installation:
                 env=self.environment | variables,
                 stdout=file,
                 stderr=subprocess.STDOUT,
+                # A shell's background job ignores Ctrl-C, and so would all that it starts.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         process.log = log
         self.processes.append(process)

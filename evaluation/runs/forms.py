@@ -69,6 +69,7 @@ class LaunchForm(forms.Form):
     )
     reuse = forms.NullBooleanField(
         label="Reuse stored answers",
+        required=False,
         widget=forms.Select(
             choices=[("", "For local models"), ("true", "For endpoints too"), ("false", "Never")]
         ),

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -90,7 +92,7 @@ PIECES = ("it", "isn't", "when", "so", "if", "'s", '"', "(", ")", ",", ".", "A",
 
 
 @settings(max_examples=500)
-@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=9), st.randoms(use_true_random=True))
+@given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=9), st.integers().map(Random))
 def test_whatever_the_roles_each_event_is_the_text_of_its_spans(pieces, random):
     argument = " ".join(pieces)
     [events] = extract_events([argument], AnyRoles(random))

@@ -18,7 +18,7 @@ def test_the_reference_is_current():
 def test_every_variable_that_is_read_is_in_the_reference():
     packages = ("disq", "disqsite", "annotation", "evaluation")
     source = "".join(path.read_text() for name in packages for path in (ROOT / name).rglob("*.py"))
-    read = set(re.findall(r'environ(?:\.get\(|\[)"([A-Z][A-Z_]+)"', source))
+    read = set(re.findall(r'os\.environ(?:\.get\(|\[)"([A-Z][A-Z_]+)"', source))
     assert "DISQ_HOME" in read
     assert read <= set(SETTINGS)
 
