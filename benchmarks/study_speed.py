@@ -136,7 +136,7 @@ def dashboard(labels: int) -> None:
         median, floor = statistics.median(later), empty_page(site)
     print(f"Dashboard, {labels:,} labels by 50 raters: median {median:.2f} s")
     print(f"  That is {median / floor:,.0f} times the empty page")
-    print(f"  The server's first, which also loads scikit-learn and SciPy: {first:.2f} s")
+    print(f"  The first after the server starts: {first:.2f} s")
 
 
 def main() -> None:

@@ -43,7 +43,7 @@ def broker(url: str) -> str:
             "CELERY_BROKER_URL is not an address like redis://:PASSWORD@HOST:6379/0. "
             "Correct it, or unset it to work without Redis."
         )
-    return url or "memory://"
+    return url or "memory://localhost"
 
 
 def public_url(url: str) -> SplitResult:

@@ -39,7 +39,8 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
         from evaluation.demo import add_demo
 
         add_demo()
-    import_module("sklearn.metrics")  # or the first dashboard would wait seconds for it
+    for slow in (settings.ROOT_URLCONF, "sklearn.metrics"):  # or the first page would wait for them
+        import_module(slow)
     server = create_server(
         application,
         sockets=[listener],

@@ -143,7 +143,7 @@ SPECTACULAR_SETTINGS = {
 
 CELERY_BROKER_URL = environment.broker(os.environ.get("CELERY_BROKER_URL", ""))
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {"polling_interval": 0.1}
-if CELERY_BROKER_URL != "memory://":
+if not CELERY_BROKER_URL.startswith("memory:"):
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "max_retries": 0,
         "socket_connect_timeout": 2,

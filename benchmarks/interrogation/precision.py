@@ -23,7 +23,8 @@ options = parser.parse_args()
 protocol = load_protocol("standard")
 discourses = make_bank("bank", read_corpus(options.bank).discourses).discourses
 sample = Selection(sample=options.discourses).of(discourses, protocol)
-prompts = [question.prompt for question in questions(sample, protocol, Variant())]
+# In v1 the default model gives one constant answer, which no rounding would flip.
+prompts = [question.prompt for question in questions(sample, protocol, Variant("v2"))]
 
 
 def measure(dtype):

@@ -23,7 +23,7 @@ def antecedent_of(sentence: Sentence, verb: Verb) -> Role | None:
 def with_antecedent(sentence: Sentence, verb: Verb, words: list[int]) -> list[int]:
     """Gives "the man left" for "the man who left", and "I read it" for "it, which I read"."""
     antecedent = antecedent_of(sentence, verb)
-    if antecedent is None or antecedent.end > verb.place:
+    if antecedent is None:
         return words
     before = [role for role in verb.roles if role.end <= verb.place]
     pronoun = sorted(places(role for role in before if role.label.startswith("R-")))
@@ -32,7 +32,7 @@ def with_antecedent(sentence: Sentence, verb: Verb, words: list[int]) -> list[in
         # "the town where I live" would need new words, so it stays as it is.
         return sorted({*words, *range(antecedent.end, verb.subject.end if verb.subject else 0)})
     noun = [place for place in words if antecedent.start <= place < antecedent.end]
-    after = max([antecedent.end, *(place + 1 for place in pronoun)])
+    after = pronoun[-1] + 1 if pronoun else antecedent.end
     rest = [place for place in words if place >= after]
     if antecedent == verb.subject or verb.subject is None:
         return noun + rest

@@ -19,7 +19,9 @@ def event_of(argument: str, words: Sequence[Word], chosen: Sequence[int], predic
             runs.append([place, place + 1])
     text = ""
     spans: list[Span] = []
-    for start, end in (_tidy(words, *run) for run in runs):
+    taken = set(chosen)
+    for start, end in (_tidy(words, run[0], run[1], taken) for run in runs):
+        taken.update(range(start, end))
         if start < end:
             first = words[start]
             # "the thing that's broken" gives "the thing's broken".
@@ -39,9 +41,10 @@ def whole_argument(argument: str) -> list[Event]:
     return [Event(" ".join(text.split()), ((start, start + len(text)),))] if text else []
 
 
-def _tidy(words: Sequence[Word], start: int, end: int) -> tuple[int, int]:
+def _tidy(words: Sequence[Word], start: int, end: int, taken: set[int]) -> tuple[int, int]:
     """Drops punctuation at the edges, and closes a quotation or bracket that is left open."""
     texts = [word.text for word in words]
+    elsewhere = taken - set(range(start, end))
     while start < end and (set(texts[start]) <= _PAUSES or texts[start] in ")]”"):
         start += 1
     while start < end and (set(texts[end - 1]) <= _PAUSES or texts[end - 1] in "([“"):
@@ -56,7 +59,7 @@ def _tidy(words: Sequence[Word], start: int, end: int) -> tuple[int, int]:
         elif inside[-1] == closer:
             end -= 1
         elif opener in inside and after is not None and texts[after] == closer:
-            end = after + 1
-        elif start > 0 and texts[start - 1] == opener:
+            end = end if elsewhere & set(range(end, after + 1)) else after + 1
+        elif start > 0 and texts[start - 1] == opener and start - 1 not in elsewhere:
             start -= 1
     return start, end
