@@ -72,6 +72,10 @@ def expect_saved(page, done):
 def test_one_key_for_each_thing(page, saved):
     first = ready(page)
     expect(page.locator("#item mark").first).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 480})
+    expect(page.locator("#statement")).to_be_in_viewport(ratio=1)
+    statement, buttons = (page.locator(name).bounding_box() for name in ("#statement", ".answers"))
+    assert statement["y"] + statement["height"] <= buttons["y"]
     press(page, "cyu")
     assert ready(page) == first
     expect(page.locator("#context")).to_be_visible()
