@@ -46,8 +46,8 @@ verdicts = [found[index] for index in range(len(cases))]
 area = auc_within_forms(
     [0.5 if verdict.probability is None else verdict.probability for verdict in verdicts],
     [True, False] * len(sample),
-    [protocol.targeted_form(case.sense) for case in cases],
-    [(case.arg1, case.arg2) for case in cases],
+    [protocol.targeted_form(case.sense).key for case in cases],
+    [f"{case.arg1}\n{case.arg2}" for case in cases],
 )
 print(f"{options.model}: {len(sample)} of {len(couples)} pairs whose form is asked both ways")
 if area and area.low is not None:

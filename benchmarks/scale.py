@@ -113,7 +113,7 @@ def pages():
 
 
 def memory():
-    for copies in (4, 40):
+    for copies in (4, 40, 400):
         job, asking = job_on(copies, ["v1"]), 0
         tracemalloc.start()
         for state in work_here(job):

@@ -11,6 +11,7 @@ from disq import backends
 from disq.bank import Bank
 from disq.bank_files import read_bank
 from disq.cautions import check_questions, model_warnings
+from disq.couples import couples_of
 from disq.errors import DisqError
 from disq.exhibits import cell_text
 from disq.exhibits.of_runs import summary_table
@@ -18,7 +19,7 @@ from disq.interrogation import interrogate
 from disq.protocol import load_protocol
 from disq.questions import Variant, questions
 from disq.report import make_report
-from disq.scoring import PARTS, couples_of
+from disq.scoring import PARTS
 from disq.selection import Selection
 
 _DISCOURSES_AT_ONCE = 10

@@ -1,17 +1,16 @@
 """What a reader must be told about a run's questions, its model and its answers."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+
+import numpy as np
 
 from disq.backends.base import ModelInfo
+from disq.couples import Couples
 from disq.errors import DisqError
 from disq.protocol import Protocol
 from disq.questions import Variant
 from disq.records import Discourse
-
-if TYPE_CHECKING:
-    from disq.scoring import Couple
 
 LITTLE_PROBABILITY = 0.5
 NEARLY_ALL = 0.95
@@ -63,28 +62,25 @@ def model_warnings(info: ModelInfo) -> list[str]:
     return [*(as_text if info.reads == "text" else []), *info.notes]
 
 
-def answer_warnings(couples: Sequence["Couple"], protocol: Protocol) -> list[str]:
-    answers = [answer for couple in couples for answer in (couple.first, couple.converse)]
-    masses = [
-        a.p_true + a.p_false for a in answers if a.p_true is not None and a.p_false is not None
-    ]
-    values = Counter(answer.value for answer in answers)
+def answer_warnings(couples: Couples, protocol: Protocol) -> list[str]:
+    masses = couples.answer_mass[~np.isnan(couples.answer_mass)]
+    total, true, neither = 2 * len(couples), couples.trues.sum(), couples.rows["abstains"].sum()
     warnings = []
-    if masses and (mean := sum(masses) / len(masses)) < LITTLE_PROBABILITY:
+    if len(masses) and (mean := masses.mean()) < LITTLE_PROBABILITY:
         warnings.append(
             f"Little probability falls on answer words ({mean:.1%} on average), so the answers "
             "are read from unlikely tokens. "
             + ("Try the standard protocol." if protocol.as_released else "Try another layout.")
         )
-    if unread := masses.count(0):
+    if unread := (masses == 0).sum():
         fate = "are scored False" if protocol.as_released else "are abstentions"
         warnings.append(
-            f"No answer word was found for {unread:,} of {len(answers):,} questions; they {fate}."
+            f"No answer word was found for {unread:,} of {total:,} questions; they {fate}."
         )
-    if values[None] > unread:
-        warnings.append(f"{values[None]:,} of {len(answers):,} answers are neither True nor False.")
-    for value in (True, False):
-        if (share := values[value] / len(answers)) >= NEARLY_ALL:
+    if neither > unread:
+        warnings.append(f"{neither:,} of {total:,} answers are neither True nor False.")
+    for value, count in ((True, true), (False, total - true - neither)):
+        if (share := count / total) >= NEARLY_ALL:
             warnings.append(
                 f"Nearly every answer is the same: {share:.1%} are {value}. "
                 "The score then shows a leaning, not understanding."

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from disq.couples import Couples
+from disq.grouping import grouped
 from disq.questions import Variant
 from disq.report import Report
 from disq.resampling import Estimate, Floats, estimate
-from disq.scoring import PARTS, Couple, balanced_scores, grouped, scores
+from disq.scoring import PARTS, balanced_scores, scores
 
 COLUMNS = (*PARTS, "balanced")
 LEAST_MODELS = 3  # two models are always in the same order or the opposite one
@@ -46,7 +48,7 @@ class Standing:
         return [result.disq for result in self.results]
 
 
-def pack_resamples(couples: Sequence[Couple]) -> bytes:
+def pack_resamples(couples: Couples) -> bytes:
     """A run's COLUMNS in every resample, as it stores them: little-endian doubles, row by row."""
     columns = np.column_stack([scores(couples), balanced_scores(couples)[:, 0]])
     return columns.astype("<f8").tobytes()

@@ -4,20 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from disq.cautions import answer_warnings
+from disq.couples import Couples
 from disq.protocol import Protocol
 from disq.resampling import Estimate, Floats, estimate
 from disq.roc import auc_within_forms
-from disq.scoring import (
-    CHANCE,
-    PARTS,
-    Couple,
-    balanced_forms,
-    balanced_scores,
-    grouped,
-    scores,
-    text_blind,
-)
+from disq.scoring import CHANCE, PARTS, balanced_forms, balanced_scores, scores, text_blind
 from disq.senses import Level
 
 Report = dict[str, Any]
@@ -25,7 +19,7 @@ LEVEL_KEYS: dict[Level, str] = {"class": "classes", "relation": "relations", "se
 FEW_DISCOURSES = 10
 
 
-def make_report(couples: Sequence[Couple], protocol: Protocol, warnings: Sequence[str]) -> Report:
+def make_report(couples: Couples, protocol: Protocol, warnings: Sequence[str]) -> Report:
     report: Report = {
         "run": None,
         "protocol": protocol.name,
@@ -50,11 +44,8 @@ def make_report(couples: Sequence[Couple], protocol: Protocol, warnings: Sequenc
     }
 
 
-def by_level(
-    couples: Sequence[Couple], protocol: Protocol, level: Level
-) -> dict[str, list[Couple]]:
-    names = {sense: protocol.reported_as(level, sense) for sense in {c.sense for c in couples}}
-    return dict(sorted(grouped(couples, lambda couple: names[couple.sense]).items()))
+def by_level(couples: Couples, protocol: Protocol, level: Level) -> dict[str, Couples]:
+    return dict(sorted(couples.by_sense(lambda sense: protocol.reported_as(level, sense)).items()))
 
 
 def figure(entry: dict[str, Any], part: str = "disq") -> Estimate | None:
@@ -81,46 +72,50 @@ def _figures(resampled: Floats) -> dict[str, Any]:
     return figures
 
 
-def _summary(couples: Sequence[Couple]) -> dict[str, Any]:
-    discourses = len({couple.discourse for couple in couples})
+def _summary(couples: Couples) -> dict[str, Any]:
+    discourses = couples.discourse_count
     size = {"discourses": discourses, "questions": 2 * len(couples)}
     return _figures(scores(couples)) | size | {"few_discourses": discourses < FEW_DISCOURSES}
 
 
-def _area(couples: Sequence[Couple]) -> dict[str, Any]:
-    rows = []
-    for couple in couples:
-        for answer in (couple.first, couple.converse):
-            if answer.p_true is None or answer.p_false is None:
-                return _entry("auc", None)
-            mass = answer.p_true + answer.p_false
-            leaning = answer.p_true / mass if mass else 0.5
-            rows.append((leaning, couple.targeted, couple.form, couple.arguments))
-    return _entry("auc", auc_within_forms(*zip(*rows, strict=True)))
+def _area(couples: Couples) -> dict[str, Any]:
+    mass = couples.answer_mass.ravel()
+    if np.isnan(mass).any():
+        return _entry("auc", None)
+    leaning = np.full(len(mass), 0.5)
+    np.divide(couples.rows["p_true"].ravel(), mass, out=leaning, where=mass > 0)
+    facts = (couples.rows[name].repeat(2) for name in ("targeted", "form", "arguments"))
+    return _entry("auc", auc_within_forms(leaning, *facts))
 
 
-def _consistency_by_phrase(couples: Sequence[Couple], protocol: Protocol) -> dict[str, Any]:
-    def direction(couple: Couple) -> str:
-        phrase = couple.form.relation
+def _consistency_by_phrase(couples: Couples, protocol: Protocol) -> dict[str, Any]:
+    def way(phrase: str) -> str:
         return "two-way" if protocol.converse(phrase) == phrase else "one-way"
 
-    def entry(own: Sequence[Couple]) -> dict[str, Any]:
+    def entry(own: Couples, its_way: str) -> dict[str, Any]:
         consistency = estimate(scores(own)[:, PARTS.index("consistency")])
-        return _entry("consistency", consistency) | {"couples": len(own), "way": direction(own[0])}
+        return _entry("consistency", consistency) | {"couples": len(own), "way": its_way}
 
-    groups = grouped(couples, lambda couple: couple.form.relation)
-    groups |= grouped(couples, lambda couple: f"all {direction(couple)}")
-    return {name: entry(own) for name, own in sorted(groups.items())}
+    entries = {
+        phrase: entry(own, way(phrase))
+        for phrase, own in couples.by_form(lambda form: form.relation).items()
+    }
+    for name, own in couples.by_form(lambda form: way(form.relation)).items():
+        entries[f"all {name}"] = entry(own, name)
+    return dict(sorted(entries.items()))
 
 
-def _said_true(couples: Sequence[Couple], protocol: Protocol) -> dict[str, Any]:
+def _said_true(couples: Couples, protocol: Protocol) -> dict[str, Any]:
     """For each relation and each phrase asked of it, the share of True and whether it is right."""
-    shares: dict[str, Any] = {}
-    for relation, own in by_level(couples, protocol, "relation").items():
-        shares[relation] = {"targeted": {}, "counterfactual": {}}
-        for (targeted, phrase), asked in grouped(
-            own, lambda c: (c.targeted, c.form.relation)
-        ).items():
-            share = sum(couple.trues for couple in asked) / (2 * len(asked))
-            shares[relation]["targeted" if targeted else "counterfactual"][phrase] = share
-    return shares
+
+    def shares(asked: Couples) -> dict[str, float]:
+        by_phrase = asked.by_form(lambda form: form.relation)
+        return {phrase: float(own.trues.mean() / 2) for phrase, own in by_phrase.items()}
+
+    return {
+        relation: {
+            "targeted": shares(own.where(own.targeted)),
+            "counterfactual": shares(own.where(~own.targeted)),
+        }
+        for relation, own in by_level(couples, protocol, "relation").items()
+    }

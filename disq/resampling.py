@@ -4,12 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 RESAMPLES = 2000
 SEED = 0
-_BLOCK = 100  # resamples held in memory at once
+_WEIGHTS_AT_ONCE = 10_000  # resamples times clusters
 
 
 class Estimate(NamedTuple):
@@ -30,12 +30,19 @@ def resample(statistic: Callable[[Floats], Floats], clusters: int) -> Floats:
     generator = np.random.default_rng(SEED)
     with np.errstate(invalid="ignore", divide="ignore"):
         rows = [statistic(np.ones((1, clusters)))]
-        for _ in range(RESAMPLES // _BLOCK if clusters > 1 else 0):
-            draws = generator.integers(clusters, size=(_BLOCK, clusters))
-            draws += np.arange(_BLOCK)[:, None] * clusters
+        block = max(1, _WEIGHTS_AT_ONCE // clusters)
+        for done in range(0, RESAMPLES if clusters > 1 else 0, block):
+            draws = generator.integers(clusters, size=(min(block, RESAMPLES - done), clusters))
+            draws += np.arange(len(draws))[:, None] * clusters
             weights = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape)
             rows.append(statistic(weights.astype(float)))
     return np.concatenate(rows)
+
+
+def numbered(clusters: ArrayLike) -> NDArray[np.intp]:
+    """Each one's number, counted from 0 in the order in which they first appear."""
+    _, first, in_sorted_order = np.unique(clusters, return_index=True, return_inverse=True)
+    return first.argsort().argsort()[in_sorted_order]
 
 
 def estimate(resampled: Floats) -> Estimate:

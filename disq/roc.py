@@ -1,24 +1,20 @@
 """The area under the ROC curve, taken within each form so that a form's popularity cannot help."""
 
-from collections.abc import Hashable, Sequence
-
 import numpy as np
+from numpy.typing import ArrayLike
 
-from disq.resampling import Estimate, Floats, estimate, mean_of_defined, resample
+from disq.resampling import Estimate, Floats, estimate, mean_of_defined, numbered, resample
 
 
 def auc_within_forms(
-    scores: Sequence[float],
-    targeted: Sequence[bool],
-    forms: Sequence[Hashable],
-    clusters: Sequence[Hashable],
+    scores: ArrayLike, targeted: ArrayLike, forms: ArrayLike, clusters: ArrayLike
 ) -> Estimate | None:
     """How often a targeted question scores above a counterfactual of the same form, ties half.
 
     The mean over the forms asked both ways, or None without any. Resamples whole clusters.
     """
     values, positive = np.asarray(scores, float), np.asarray(targeted, bool)
-    cluster_of, form_of = _codes(clusters), _codes(forms)
+    cluster_of, form_of = numbered(clusters), numbered(forms)
     comparisons = []
     for form in np.unique(form_of):
         rows = np.flatnonzero(form_of == form)
@@ -40,8 +36,3 @@ def auc_within_forms(
         return mean_of_defined(np.stack(areas, axis=1), axis=1)
 
     return estimate(resample(area, cluster_of.max() + 1))
-
-
-def _codes(values: Sequence[Hashable]) -> np.ndarray:
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(value, len(seen)) for value in values], int)

@@ -1,115 +1,69 @@
 """DiSQ and its three parts. Every interval resamples argument pairs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
+from numpy.typing import NDArray
 
-from disq.backends.base import Answer
-from disq.errors import DisqError
+from disq.couples import Couples
 from disq.protocol import Form
-from disq.questions import Question
-from disq.resampling import Floats, mean_of_defined, resample
+from disq.resampling import Floats, mean_of_defined, numbered, resample
 
 PARTS = ("disq", "targeted", "counterfactual", "consistency")  # the columns of every score array
 CHANCE = 0.125
 BALANCED_CEILING = 0.25  # of any rule that does not read the text
-Key = TypeVar("Key", bound=Hashable)
-Thing = TypeVar("Thing")
 
 
-class Couple(NamedTuple):
-    """A question and its converse, with their answers."""
-
-    arguments: str
-    discourse: int
-    sense: str
-    form: Form
-    targeted: bool
-    first: Answer
-    converse: Answer
-
-    @property
-    def trues(self) -> int:
-        return (self.first.value is True) + (self.converse.value is True)
-
-    @property
-    def consistent(self) -> bool:
-        return self.first.value is not None and self.first.value == self.converse.value
-
-
-def couples_of(answered: Iterable[tuple[Question, Answer]]) -> list[Couple]:
-    """The questions come in the generator's order, so an original precedes its converse."""
-    waiting: dict[str, Answer] = {}
-    couples = []
-    for q, answer in answered:
-        if q.converse:
-            first = waiting.pop(q.original_id)
-            couples.append(
-                Couple(q.arguments, q.discourse, q.sense, q.form, q.targeted, first, answer)
-            )
-        else:
-            waiting[q.id] = answer
-    if waiting or not couples:
-        raise DisqError("Only a whole run can be scored, and this one lacks answers.")
-    return couples
-
-
-def grouped(things: Iterable[Thing], key: Callable[[Thing], Key | None]) -> dict[Key, list[Thing]]:
-    """Leaves out those whose key is None."""
-    groups = defaultdict(list)
-    for thing in things:
-        if (name := key(thing)) is not None:
-            groups[name].append(thing)
-    return dict(groups)
-
-
-def scores(couples: Sequence[Couple]) -> Floats:
+def scores(couples: Couples) -> Floats:
     """A column for each of PARTS; row 0 is the score, and the other rows are its resamples."""
-    return _resampled(couples, [couples])
+    return _resampled(couples, [np.full(len(couples), True)])
 
 
-def balanced_forms(couples: Iterable[Couple]) -> dict[Form, list[Couple]]:
+def balanced_forms(couples: Couples) -> list[Form]:
     """The forms that are asked both as targeted and as counterfactual."""
-    by_form = grouped(couples, lambda couple: couple.form)
-    return {form: own for form, own in by_form.items() if len({c.targeted for c in own}) == 2}
+    asked = zip(couples.forms, *_asked_by_form(couples), strict=True)
+    return [form for form, targeted, counterfactual in asked if targeted and counterfactual]
 
 
-def balanced_scores(couples: Sequence[Couple]) -> Floats:
+def balanced_scores(couples: Couples) -> Floats:
     """As `scores`, with each share taken within each balanced form and then averaged."""
-    return _resampled(couples, list(balanced_forms(couples).values()) or [[]])
+    groups = [couples.rows["form"] == couples.forms.index(form) for form in balanced_forms(couples)]
+    return _resampled(couples, groups or [np.full(len(couples), False)])
 
 
-def text_blind(couples: Iterable[Couple]) -> float | None:
+def text_blind(couples: Couples) -> float | None:
     """The best DiSQ of a rule that sees only the form. Such a rule is always consistent."""
-    asked = Counter((couple.form, couple.targeted) for couple in couples)
-    targeted = sum(count for (_, kind), count in asked.items() if kind)
-    counterfactual = asked.total() - targeted
+    gains, costs = _asked_by_form(couples)
+    targeted, counterfactual = gains.sum(), costs.sum()
     if not counterfactual:
         return None
     # For each number of targeted questions that a rule can affirm, the fewest counterfactuals.
     fewest = np.full(targeted + 1, np.inf)
     fewest[0] = 0
-    for form in {form for form, kind in asked if kind}:
-        gain, cost = asked[form, True], asked[form, False]
+    for gain, cost in zip(gains[gains > 0], costs[gains > 0], strict=True):
         fewest[gain:] = np.minimum(fewest[gain:], fewest[:-gain] + cost)
     reachable = np.flatnonzero(np.isfinite(fewest))
     return float((reachable / targeted * (1 - fewest[reachable] / counterfactual)).max())
 
 
-def _resampled(couples: Sequence[Couple], groups: Sequence[Sequence[Couple]]) -> Floats:
-    """Pools each share within each group, averages it over the groups, and multiplies."""
-    cluster = {name: n for n, name in enumerate(dict.fromkeys(c.arguments for c in couples))}
-    entries = [
-        (cluster[couple.arguments], 6 * place + column, count)
-        for place, group in enumerate(groups)
-        for couple in group
-        for column, count in _counts(couple)
+def _asked_by_form(couples: Couples) -> list[NDArray[np.intp]]:
+    """How often each form is asked as targeted, and how often as counterfactual."""
+    return [
+        np.bincount(couples.rows["form"][kind], minlength=len(couples.forms))
+        for kind in (couples.targeted, ~couples.targeted)
     ]
-    rows, columns, counts = np.array(entries, int).reshape(-1, 3).T
-    tally = coo_array((counts, (rows, columns)), shape=(len(cluster), 6 * len(groups))).tocsr()
+
+
+def _resampled(couples: Couples, groups: Sequence[NDArray[np.bool_]]) -> Floats:
+    """Pools each share within each group, averages it over the groups, and multiplies."""
+    cluster = numbered(couples.rows["arguments"])
+    clusters, targeted, trues = cluster.max() + 1, couples.targeted, couples.trues
+    # Right and asked, for targeted questions, for counterfactuals, and for couples.
+    counts = [trues * targeted, 2 * targeted, (2 - trues) * ~targeted, 2 * ~targeted]
+    counts += [couples.consistent, np.full(len(couples), True)]
+    tally = np.column_stack(
+        [np.bincount(cluster[own], count[own], clusters) for own in groups for count in counts]
+    )
 
     def statistic(weights: Floats) -> Floats:
         totals = (weights @ tally).reshape(len(weights), len(groups), 3, 2)
@@ -119,10 +73,4 @@ def _resampled(couples: Sequence[Couple], groups: Sequence[Sequence[Couple]]) ->
         parts = mean_of_defined(shares, axis=1)
         return np.column_stack([parts.prod(axis=1), parts])
 
-    return resample(statistic, len(cluster))
-
-
-def _counts(couple: Couple) -> list[tuple[int, int]]:
-    """Columns: right and asked, for targeted questions, for counterfactuals, and for couples."""
-    kind = [(0, couple.trues), (1, 2)] if couple.targeted else [(2, 2 - couple.trues), (3, 2)]
-    return [*kind, (4, couple.consistent), (5, 1)]
+    return resample(statistic, clusters)

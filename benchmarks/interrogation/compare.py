@@ -114,6 +114,9 @@ def measure(options, task):
     ours = [run("ours", task)]
     plain = scaled_to_all(run("generate", task), task)
     peers = {"one generate() a prompt": plain}
+    if plain["on_cpu"] and options.dtype == "float32":
+        result = run("ours_with_default_kernels", task)
+        peers["DiSQ with torch's default kernels"] = result | {"prompts": flat(task["prompts"])}
     ours.append(run("ours", task))
     if options.peers:
         choices = dict(zip(plain["prompts"], (a["ids"] for a in plain["answers"]), strict=True))

@@ -89,6 +89,14 @@ def ours(task):
     return result | {"answers": [stored[name] for name in task["names"]]}
 
 
+def ours_with_default_kernels(task):
+    """What the prefix tree gains alone: the peers in Python multiply with these kernels too."""
+    import torch
+
+    torch.backends.mkldnn.enabled = False
+    return ours(task)
+
+
 def generate(task):
     """One generate() call for each prompt, reading its 30 likeliest tokens, as the paper did."""
     import torch
@@ -117,7 +125,7 @@ def generate(task):
     answer(task["thinned"][0][0])
     result = in_two_parts(task["thinned"], lambda prompts: [answer(prompt) for prompt in prompts])
     first, rest = (sum(map(len, tokenizer(part).input_ids)) for part in task["prompts"])
-    return result | {"tokens": [first, first + rest]}
+    return result | {"tokens": [first, first + rest], "on_cpu": model.device.type == "cpu"}
 
 
 def lm_eval(task):
@@ -177,7 +185,12 @@ def machine(task):
     on_gpu = torch.cuda.is_available()
     size = 8192 if on_gpu else 2048
     matrix = torch.randn(size, size).to("cuda" if on_gpu else "cpu", getattr(torch, task["dtype"]))
-    seconds = min(timed(lambda: (matrix @ matrix)[0, 0].item())[0] for _ in range(10))
+    products = [lambda: matrix @ matrix]
+    if not on_gpu and torch.backends.mkldnn.is_available() and task["dtype"] == "float32":
+        products.append(
+            lambda: torch.ops.mkldnn._linear_pointwise(matrix, matrix, None, "none", [], "")
+        )
+    seconds = min(timed(lambda: work()[0, 0].item())[0] for work in products * 10)  # noqa: B023
     with torch.device("meta"):
         model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(task["model"]))
     return {

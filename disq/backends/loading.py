@@ -87,8 +87,8 @@ def _load(spec: ModelSpec, source: sources.Source) -> LocalBackend:
     if spec.dtype == "int8":
         weights.quantise(model)
         backend.info = replace(backend.info, dtype="int8")
-    elif (device, dtype) == ("cpu", torch.float32) and isinstance(backend.engine, PackedEngine):
-        weights.pack(model)
+    elif (device, dtype) == ("cpu", torch.float32):
+        weights.use_onednn(model, rearrange=isinstance(backend.engine, PackedEngine))
     return backend
 
 

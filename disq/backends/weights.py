@@ -3,39 +3,45 @@
 from functools import partial
 from typing import Any
 
-import psutil
 import torch
 from torch import Tensor, nn
 
 from disq.backends.devices import CPU_ROWS
 
 
-def pack(model: Any) -> None:
-    """Does once the rearranging of float32 weights that every matrix product would do again."""
-    layers = _linear_layers(model)
-    size = sum(layer.weight.nbytes for layer in layers)
-    # MKL's packed form is a second copy, and serves only products of the size it was packed for.
-    if hasattr(torch.ops.mkl, "_mkl_linear") and size < psutil.virtual_memory().available / 8:
-        for layer in layers:
-            packed = torch.ops.mkl._mkl_reorder_linear_weight(layer.weight.data, CPU_ROWS)
-            layer.forward = partial(_packed_linear, packed, layer.weight, layer.bias)
+def use_onednn(model: Any, rearrange: bool) -> None:
+    """Multiplies float32 with oneDNN. torch's default, MKL, runs at half speed on AMD's CPUs.
+
+    `rearrange` does once what every product would do again, and drops the plain weights. Some
+    families read those outside their layer, as Mamba does.
+    """
+    on_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    if not (on_x86 and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+        return
+    head = model.get_output_embeddings()
+    for layer in _linear_layers(model):
+        weight: Tensor = layer.weight
+        if rearrange and layer is not head:
+            weight = torch.ops.mkldnn._reorder_linear_weight(weight.data, CPU_ROWS)
+            layer.weight.data = layer.weight.data.new_empty(0)
+        layer.forward = partial(_onednn_linear, weight, layer.bias)
 
 
 def quantise(model: Any) -> None:
     """int8 with a scale for each row and each token, so that no prompt affects another."""
     for layer in _linear_layers(model):
-        weight, scales = _to_int8(layer.weight.data)
-        layer.forward = partial(_int8_linear, weight.T, scales.T, layer.bias)
-        layer.weight.data = layer.weight.data.new_empty(0)
+        if layer is not model.get_output_embeddings():  # often the input embeddings too
+            weight, scales = _to_int8(layer.weight.data)
+            layer.forward = partial(_int8_linear, weight.T, scales.T, layer.bias)
+            layer.weight.data = layer.weight.data.new_empty(0)
 
 
 def _linear_layers(model: Any) -> list[nn.Linear]:
-    head = model.get_output_embeddings()  # often the input embeddings too
-    return [layer for layer in model.modules() if type(layer) is nn.Linear and layer is not head]
+    return [layer for layer in model.modules() if type(layer) is nn.Linear]
 
 
-def _packed_linear(packed: Tensor, weight: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:
-    return torch.ops.mkl._mkl_linear(rows, packed, weight, bias, CPU_ROWS)
+def _onednn_linear(weight: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
 
 
 def _int8_linear(weight: Tensor, scales: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:

@@ -1,13 +1,13 @@
 """The exhibits of one run, and of two runs compared."""
 
-from collections.abc import Sequence
 from typing import Any
 
+from disq.couples import Couples
 from disq.exhibits import Cell, Exhibit, cell_text, charts
 from disq.protocol import Protocol
 from disq.ranking import differences
 from disq.report import FEW_DISCOURSES, LEVEL_KEYS, Report, by_level, figure
-from disq.scoring import BALANCED_CEILING, CHANCE, PARTS, Couple, balanced_scores, scores
+from disq.scoring import BALANCED_CEILING, CHANCE, PARTS, balanced_scores, scores
 from disq.senses import Level
 
 PART_NAMES = ("DiSQ", "Targeted", "Counterfactual", "Consistency")
@@ -109,15 +109,13 @@ def mistakes(report: Report) -> Exhibit:
     )
 
 
-def comparison(
-    first: Sequence[Couple], second: Sequence[Couple], protocol: Protocol, title: str
-) -> Exhibit:
+def comparison(first: Couples, second: Couples, protocol: Protocol, title: str) -> Exhibit:
     """First minus second, on the same questions."""
     groups = {"Overall": (scores(first), scores(second))}
     groups["Balanced"] = (balanced_scores(first), balanced_scores(second))
     theirs = by_level(second, protocol, "relation")
     for name, own in by_level(first, protocol, "relation").items():
-        few = len({couple.discourse for couple in own}) < FEW_DISCOURSES
+        few = own.discourse_count < FEW_DISCOURSES
         groups[marked(name, {"few_discourses": few})] = (scores(own), scores(theirs[name]))
     changes = {name: differences(*both) for name, both in groups.items()}
     rows: list[list[Cell]] = [

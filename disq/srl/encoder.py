@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from transformers import AutoModel, AutoTokenizer, logging
 
+from disq.backends.weights import use_onednn
 from disq.errors import DisqError
 
 ENCODER = "FacebookAI/roberta-base"
@@ -69,6 +70,8 @@ class Encoder:
         finally:
             logging.set_verbosity(verbosity)
         self.device, self.model = device, model.to(device)
+        if device == "cpu":
+            use_onednn(self.model, rearrange=True)
 
     @torch.no_grad()
     def encode(self, sentences: Sequence[Sequence[str]]) -> list[torch.Tensor]:

@@ -123,9 +123,9 @@ def score(
     from annotation.banks.protocols import installed_protocol
     from disq.answer_files import read_answers
     from disq.cautions import check_questions
+    from disq.couples import couples_of
     from disq.questions import Variant, questions
     from disq.report import make_report
-    from disq.scoring import couples_of
     from disq.selection import Selection
 
     protocol = installed_protocol(protocol_name, wording)

@@ -1,5 +1,4 @@
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -7,11 +6,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.banks.selectors import bank_discourses, banks_for
 from annotation.models import User
+from disq.couples import Couples, couples_of
 from disq.errors import DisqError
 from disq.questions import Question, questions
 from disq.records import Discourse
 from disq.report import Report
-from disq.scoring import Couple, couples_of
 from disq.tables import csv_lines, jsonl_lines
 from evaluation.models import Answer, Run
 
@@ -66,7 +65,7 @@ def answered_questions(
 ) -> Iterator[tuple[Question, Answer]]:
     """The questions that have an answer so far, in bank order."""
     remaining = iter(bank_discourses(run.bank, run.numbers) if discourses is None else discourses)
-    while batch := list(islice(remaining, 200)):
+    while batch := list(islice(remaining, 50)):
         stored = run.answers.filter(discourse__in=[discourse.number for discourse in batch])
         answers = {answer.question_id: answer for answer in stored}
         for question in questions(batch, run.experiment.protocol, run.variant):
@@ -74,9 +73,8 @@ def answered_questions(
                 yield question, answer
 
 
-def run_couples(run: Run) -> list[Couple]:
-    answered = answered_questions(run)
-    couples = couples_of((question, replace(a.as_record(), top=())) for question, a in answered)
+def run_couples(run: Run) -> Couples:
+    couples = couples_of((question, a.as_record()) for question, a in answered_questions(run))
     if 2 * len(couples) != run.question_count:
         raise DisqError(f"{run} lacks answers, and part of a run is never scored.")
     return couples

@@ -1,5 +1,6 @@
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,17 +8,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
+from disq import resampling
 from disq.answer_files import read_answers
 from disq.backends import Answer
 from disq.bank_files import read_bank
+from disq.couples import couples_of
 from disq.errors import DisqError
-from disq.protocol import Form, load_protocol
+from disq.protocol import load_protocol
 from disq.questions import Variant, questions
 from disq.ranking import Result, best_in_shared_layouts, differences, rank_correlation, standings
 from disq.report import make_report
 from disq.resampling import estimate
 from disq.roc import auc_within_forms
-from disq.scoring import Couple, balanced_scores, couples_of, scores, text_blind
+from disq.scoring import balanced_scores, scores, text_blind
 from tests.banks import CONTRAST, REASON, RESULT, bank_of
 
 STANDARD, PAPER = load_protocol(), load_protocol("paper")
@@ -112,8 +115,9 @@ def test_no_text_blind_rule_passes_a_quarter_on_balanced_disq(senses, random):
 @given(some_senses)
 def test_the_text_blind_baseline_is_the_best_of_all_rules(senses):
     couples = answered(bank_of(*senses), lambda q: True)
-    targeted = [c.form for c in couples if c.targeted]
-    others = [c.form for c in couples if not c.targeted]
+    asked = list(questions(bank_of(*senses).discourses, STANDARD, Variant()))
+    targeted = [q.form for q in asked if q.targeted]
+    others = [q.form for q in asked if not q.targeted]
     forms = set(targeted)
     rules = (rule for n in range(len(forms) + 1) for rule in itertools.combinations(forms, n))
     best = max(
@@ -133,21 +137,13 @@ def test_balanced_disq_weighs_each_form_alike():
 def test_intervals_cover_the_truth_when_answers_are_correlated_within_a_discourse():
     # A discourse's skill is Beta(3, 2), and each of its answers is right with that probability.
     truth = 0.6 * 0.6 * (1 - 2 * (0.6 - 0.4))  # the first two moments are 0.6 and 0.4
-    random, answers = np.random.default_rng(1), {value: Answer(value) for value in (True, False)}
-    covered = []
-    for _ in range(1000):
-        couples = []
-        for number, skill in enumerate(random.beta(3, 2, 100)):
-            for place, right in enumerate(
-                (random.random((6 * (1 + number % 2), 2)) < skill).tolist()
-            ):
-                targeted = place % 6 == 0
-                first, converse = (answers[each == targeted] for each in right)
-                couples.append(
-                    Couple(
-                        str(number), number, REASON, Form("reason", 2), targeted, first, converse
-                    )
-                )
+    random, covered = np.random.default_rng(1), []
+    couples = answered(bank_of(*[REASON] * 150), lambda q: True)
+    rows = couples.rows
+    rows["arguments"] = rows["arguments"] * 2 // 3  # half of them have two pairs
+    for _ in range(5000):
+        right = random.random((len(rows), 2)) < random.beta(3, 2, 100)[rows["arguments"], None]
+        rows["true"] = right == rows["targeted"][:, None]
         _, low, high = estimate(scores(couples)[:, 0])
         covered.append(low <= truth <= high)
     print(f"coverage {np.mean(covered):.3f}")
@@ -155,10 +151,18 @@ def test_intervals_cover_the_truth_when_answers_are_correlated_within_a_discours
 
 
 def test_two_senses_of_the_same_arguments_are_resampled_together():
-    couples = [
-        c._replace(arguments="one") for c in answered(bank_of(REASON, CONTRAST), lambda q: True)
-    ]
+    first, second = bank_of(REASON, CONTRAST).discourses
+    both = [first, replace(second, arg1=first.arg1, arg2=first.arg2)]
+    couples = couples_of((q, Answer(True)) for q in questions(both, STANDARD, Variant()))
     assert estimate(scores(couples)[:, 0]).low is None
+
+
+def test_resamples_do_not_depend_on_how_many_are_drawn_at_once(monkeypatch):
+    couples = answered(bank_of(*[REASON] * 7), lambda q: q.targeted and q.discourse % 2 == 0)
+    expected = scores(couples)
+    monkeypatch.setattr(resampling, "_WEIGHTS_AT_ONCE", 25)
+    assert np.array_equal(scores(couples), expected)
+    assert len(expected) == 1 + resampling.RESAMPLES
 
 
 @settings(max_examples=25)

@@ -15,7 +15,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from disq.backends import ModelSpec, Reading, count_tokens, devices, load, wrap
-from disq.backends.packed import PackedEngine
+from disq.backends.packed import PACKED_FAMILIES, PackedEngine
 from disq.errors import DisqError
 from tests.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
 
@@ -54,11 +54,12 @@ def edit_config(folder, **changes):
     path.write_text(json.dumps(json.loads(path.read_text()) | changes))
 
 
-@pytest.mark.parametrize("family", ["llama", "qwen2"])  # the second has biases
+# qwen2 has biases, gpt2 has no linear layer but its head, and mamba reads a layer's weights itself.
+@pytest.mark.parametrize("family", sorted(PACKED_FAMILIES - {"gemma3"} | {"bloom", "mamba"}))
 def test_a_loaded_model_with_its_faster_layers_equals_the_plain_one(tmp_path, tokenizer, family):
     loaded = load(ModelSpec(str(write_tiny_model(tmp_path, family))))
     plain = wrap(tiny_model(tokenizer, family), loaded.vocabulary.tokenizer)
-    assert p_true(loaded) == pytest.approx(p_true(plain), abs=1e-6)
+    assert p_true(loaded) == pytest.approx(p_true(plain), abs=1e-5)
     assert loaded.engine.tokens_computed > devices.CPU_ROWS
     assert (loaded.info.dtype, loaded.info.reads) == ("float32", "probabilities")
 
