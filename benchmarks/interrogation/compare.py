@@ -66,6 +66,7 @@ def make_task(options, folder):
     parts = [prompts[:first], prompts[first:]]
     return vars(options) | {
         "folder": folder,
+        "protocol": protocol.name,
         "model": f"{folder}/random" if options.model == "random" else options.model,
         "names": list(asked),
         "prompts": parts,
@@ -108,16 +109,16 @@ def flat(parts):
 
 
 def measure(options, task):
-    """Ours runs again after each peer, so that a machine's drift falls on both sides."""
+    """Ours and generate() take turns, so that a machine's drift falls on both sides."""
     if options.model == "random":
         run("random_model", task)
-    ours = [run("ours", task)]
-    plain = scaled_to_all(run("generate", task), task)
+    rounds = [(run("ours", task), scaled_to_all(run("generate", task), task)) for _ in range(3)]
+    for index, label in enumerate(("one layout", "four layouts")):
+        times = (f"{a['seconds'][index]:.1f} s to {b['seconds'][index]:.1f} s" for a, b in rounds)
+        print(f"Ours to generate(), {label}:", ", ".join(times))
+    ours, plain = map(median_of, zip(*rounds, strict=True))
+    everything = {"prompts": flat(task["prompts"])}
     peers = {"one generate() a prompt": plain}
-    if plain["on_cpu"] and options.dtype == "float32":
-        result = run("ours_with_default_kernels", task)
-        peers["DiSQ with torch's default kernels"] = result | {"prompts": flat(task["prompts"])}
-    ours.append(run("ours", task))
     if options.peers:
         choices = dict(zip(plain["prompts"], (a["ids"] for a in plain["answers"]), strict=True))
         result = run("lm_eval", task | {"choices": choices}, options.peers / "bin/python")
@@ -127,14 +128,19 @@ def measure(options, task):
     else:
         print("Left out: lm-eval, which needs --peers.")
     if shutil.which("llama-server") and "SmolLM2" in options.model:
-        peers["llama-server"] = run("llama_server", task) | {"prompts": flat(task["prompts"])}
+        peers["llama-server"] = run("llama_server", task) | everything
     else:
         print("Left out: llama-server, which must be on PATH, and is set up for SmolLM2 only.")
-    ours.append(run("ours", task))
-    for index, label in enumerate(("one layout", "four layouts")):
-        print(f"Our runs, {label}:", ", ".join(f"{each['seconds'][index]:.1f} s" for each in ours))
-    seconds = [median(each["seconds"][index] for each in ours) for index in (0, 1)]
-    return ours[0] | {"seconds": seconds}, peers
+    if plain["on_cpu"] and options.dtype == "float32":
+        peers["DiSQ on torch's default kernels"] = run("ours_on_default_kernels", task) | everything
+    standard = run("ours", task | {"protocol": "standard"})["seconds"]
+    print("Ours under `standard`: {:.1f} s for one layout, {:.1f} s for four".format(*standard))
+    return ours, peers
+
+
+def median_of(results):
+    seconds = zip(*(result["seconds"] for result in results), strict=True)
+    return results[0] | {"seconds": [median(each) for each in seconds]}
 
 
 def difference(peer, our_answers):

@@ -53,7 +53,7 @@ def ours(task):
     from evaluation.runs.services import launch
 
     bank = store_bank_file(Path(task["bank"]))
-    protocol = installed_protocol("paper", task["wording"] and Path(task["wording"]))
+    protocol = installed_protocol(task["protocol"], task["wording"] and Path(task["wording"]))
     backend = backends.load(model_spec(describe_model(task["model"], task["dtype"], None)))
 
     def run(layouts, selection):
@@ -86,10 +86,10 @@ def ours(task):
         for run in runs
         for answer in run.answers.all()
     }
-    return result | {"answers": [stored[name] for name in task["names"]]}
+    return result | {"answers": [stored.get(name) for name in task["names"]]}
 
 
-def ours_with_default_kernels(task):
+def ours_on_default_kernels(task):
     """What the prefix tree gains alone: the peers in Python multiply with these kernels too."""
     import torch
 

@@ -1,5 +1,6 @@
 """Which device runs a model, and how much it can take at once."""
 
+import os
 from typing import Any
 
 import psutil
@@ -7,9 +8,13 @@ import torch
 
 from disq.errors import DisqError
 
-CPU_ROWS = 512  # tokens through the model at once: more fall out of the processor's cache
-MOST_TOKENS = 4096  # in a batch
+CPU_ROWS = 768  # tokens through the model at once: more fall out of the processor's cache
+MOST_TOKENS = 1280  # in a batch, which then takes two passes
 MOST_CUDA_TOKENS = 16384
+
+# oneDNN keeps 0.7 MB for each shape of product that it has met, by default for 1,024 shapes.
+for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(cache, "64")
 
 
 def choose_device(wanted: str) -> str:
@@ -26,6 +31,14 @@ def choose_device(wanted: str) -> str:
             f"This machine has no device {wanted!r}. Choose one of: auto, {', '.join(present)}."
         )
     return wanted
+
+
+def keep_freed_memory() -> None:
+    """Or glibc gives each layer's tensors back to the system, and the next layer faults them in.
+
+    It keeps up to twice the largest block that it has freed, and counts blocks of up to 32 MB.
+    """
+    torch.empty(30 << 20, dtype=torch.uint8)
 
 
 def describe_devices(model: Any) -> str:

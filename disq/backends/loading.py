@@ -12,7 +12,7 @@ from transformers.models.auto import modeling_auto
 
 from disq.backends import sources, weights
 from disq.backends.base import DTYPES, ModelSpec
-from disq.backends.devices import choose_device, is_out_of_memory, out_of_memory
+from disq.backends.devices import choose_device, is_out_of_memory, keep_freed_memory, out_of_memory
 from disq.backends.local import LocalBackend
 from disq.backends.packed import PACKED_FAMILIES, PackedEngine
 from disq.errors import DisqError
@@ -84,6 +84,7 @@ def _load(spec: ModelSpec, source: sources.Source) -> LocalBackend:
     if device == "auto" and {"cpu", "disk"} & set(backend.info.device.split(",")):
         note = "The model does not fit on the GPUs, so part of it runs from main memory, slowly."
         backend.info = replace(backend.info, notes=(*backend.info.notes, note))
+    keep_freed_memory()
     if spec.dtype == "int8":
         weights.quantise(model)
         backend.info = replace(backend.info, dtype="int8")

@@ -4,6 +4,7 @@ The new nodes of a prefix tree go through the model as one sequence, each at its
 Our attention function shows each its ancestors alone, and keeps keys and values for later passes.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,8 +24,7 @@ PACKED_FAMILIES = frozenset(
     | {"phi", "phi3", "qwen2", "qwen3"}
 )
 # Neighbours in the tree share most of their path, so a small block pays little for other branches.
-CPU_BLOCK = 64
-GPU_BLOCK = 1024  # there, starting a kernel costs more than the other branches do
+BLOCK = 64
 
 
 class PackedEngine(Engine):
@@ -40,7 +40,7 @@ class PackedEngine(Engine):
 
     def forget(self) -> None:
         self.tree = Tree()
-        self.memory: dict[Any, Tensor] = {}  # for each layer: (keys | values, node, head, width)
+        self.memory: dict[Any, Tensor] = {}  # for each layer: (node, key | value, head, width)
         self.capacity = 0
 
     def _logits(self, queries: Sequence[Query]) -> Tensor:
@@ -57,7 +57,8 @@ class PackedEngine(Engine):
             ends, computed = self._make_room(ends, computed)
         self.tokens_computed += len(self.tree) - computed
         new = range(computed, len(self.tree))
-        rows = CPU_ROWS if self.model.device.type == "cpu" else len(new)
+        passes = math.ceil(len(new) / CPU_ROWS) if self.model.device.type == "cpu" else 1
+        rows = math.ceil(len(new) / passes)
         states: dict[int, Tensor] = {}
         for first in range(0, len(new), rows):
             nodes = new[first : first + rows]
@@ -86,65 +87,53 @@ class PackedEngine(Engine):
         kept = [node for node in needed if node < computed]
         self.capacity = max(self.capacity, len(needed) * 3 // 2)
         for layer, old in self.memory.items():
-            new = old if old.shape[1] == self.capacity else self.new_memory(old[0])
-            new[:, : len(kept)] = old[:, kept]
+            new = old if len(old) == self.capacity else old.new_empty(self.capacity, *old.shape[1:])
+            new[: len(kept)] = old[kept]
             self.memory[layer] = new
         return [numbers[end] for end in ends], len(kept)
 
-    def new_memory(self, like: Tensor) -> Tensor:
-        return like.new_empty(2, self.capacity, *like.shape[1:])
-
 
 class Pass:
-    """One run of the model over some new nodes, which attend in blocks."""
+    """One run of the model over some new nodes. They attend in blocks, all in one call."""
 
     def __init__(self, engine: PackedEngine, new: range) -> None:
         self.engine = engine
         self.new = slice(new.start, new.stop)
-        self.rows = CPU_BLOCK if engine.model.device.type == "cpu" else GPU_BLOCK
-        self.blocks = [
-            engine.tree.visible(new[first : first + self.rows])
-            for first in range(0, len(new), self.rows)
-        ]
-        self._prepared: dict[tuple[Any, ...], list[tuple[Tensor, Tensor]]] = {}
+        self.needed, self.sees = engine.tree.visible(new, min(BLOCK, len(new)))
+        self._prepared: dict[tuple[Any, ...], tuple[Tensor, Tensor]] = {}
 
     def attend(
         self, layer: Any, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]
     ) -> Tensor:
         """Takes and gives tensors of (token, head, width)."""
         if layer not in self.engine.memory:
-            self.engine.memory[layer] = self.engine.new_memory(key)
-        keys, values = self.engine.memory[layer]
-        keys[self.new], values[self.new] = key, value
+            self.engine.memory[layer] = key.new_empty(self.engine.capacity, 2, *key.shape[1:])
+        memory = self.engine.memory[layer]
+        memory[self.new, 0], memory[self.new, 1] = key, value
 
+        blocks, rows, _ = self.sees.shape
+        heads, width = key.shape[1:]
+        needed, mask = self._prepare(query, query.shape[1] // heads, options.get("sliding_window"))
+        gathered = memory.index_select(0, needed).view(blocks, -1, 2, heads, width)
+        keys, values = gathered.permute(2, 0, 3, 1, 4)
+        spare = blocks * rows - len(query)
+        padded = functional.pad(query, (0, 0, 0, 0, 0, spare)) if spare else query
         # Heads that share their keys become more rows of one head, which every kernel can take.
-        grouped = query.unflatten(1, (key.shape[1], -1))
-        output = grouped.new_empty(grouped.shape)
-        prepared = self._prepare(query, grouped.shape[2], options.get("sliding_window"))
-        blocks = zip(grouped.split(self.rows), output.split(self.rows), prepared, strict=True)
-        for rows, result, (needed, mask) in blocks:
-            found = _weigh(
-                rows.transpose(0, 1).flatten(1, 2)[None],
-                keys.index_select(0, needed).transpose(0, 1)[None],
-                values.index_select(0, needed).transpose(0, 1)[None],
-                mask,
-                options,
-            )
-            result.copy_(found[0].unflatten(1, (len(rows), -1)).transpose(0, 1))
-        return output.flatten(1, 2)
+        grouped = padded.reshape(blocks, rows, heads, -1, width).transpose(1, 2).flatten(2, 3)
+        found = _weigh(grouped, keys, values, mask, options)
+        return found.unflatten(2, (rows, -1)).transpose(1, 2).reshape(padded.shape)[: len(query)]
 
-    def _prepare(self, like: Tensor, group: int, window: int | None) -> list[tuple[Tensor, Tensor]]:
-        """Each block's nodes to gather and mask to add, made once for all layers of a kind."""
+    def _prepare(self, like: Tensor, group: int, window: int | None) -> tuple[Tensor, Tensor]:
+        """The nodes to gather and the mask to add, made once for all layers of a kind."""
         kind = (like.device, like.dtype, group, window)
         if kind not in self._prepared:
-            self._prepared[kind] = []
-            for needed, path in self.blocks:
-                sees = torch.from_numpy(path).to(like.device)
-                if window:
-                    steps_back = sees.flip(-1).cumsum(-1).flip(-1)
-                    sees = sees & (steps_back <= window)
-                mask = torch.where(sees, 0.0, -torch.inf).to(like.dtype).repeat_interleave(group, 0)
-                self._prepared[kind].append((torch.tensor(needed, device=like.device), mask))
+            sees = torch.from_numpy(self.sees).to(like.device)
+            if window:
+                steps_back = sees.flip(-1).cumsum(-1).flip(-1)
+                sees = sees & (steps_back <= window)
+            mask = torch.where(sees, 0.0, -torch.inf).to(like.dtype).repeat_interleave(group, 1)
+            needed = torch.from_numpy(self.needed).flatten().to(like.device)
+            self._prepared[kind] = needed, mask[:, None]
         return self._prepared[kind]
 
 

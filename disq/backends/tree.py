@@ -67,18 +67,26 @@ class Tree:
             numbers[node] = self._append(numbers[parents[node]], tokens[node])
         return numbers
 
-    def visible(self, block: range) -> tuple[list[int], np.ndarray]:
-        """The nodes that a block needs, and for each of its own, which of those lie on its path."""
-        needed = self.paths(block)
-        column = {node: index for index, node in enumerate(needed)}
-        sees = np.zeros((len(block), len(needed)), dtype=bool)
-        for row, node in enumerate(block):
-            parent = self.parents[node]
-            if parent in block:
-                sees[row] = sees[parent - block.start]
-            else:
-                sees[row, [column[ancestor] for ancestor in self.paths([parent])]] = True
-            sees[row, column[node]] = True
+    def visible(self, nodes: range, size: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each block of `size` nodes: the nodes it needs, and which are on each one's path.
+
+        Both are padded to one size. A padding row sees one node, since none would give NaN.
+        """
+        blocks = [nodes[first : first + size] for first in range(0, len(nodes), size)]
+        paths = [self.paths(block) for block in blocks]
+        needed = np.zeros((len(blocks), max(map(len, paths))), dtype=np.int64)
+        sees = np.zeros((len(blocks), size, needed.shape[1]), dtype=bool)
+        for number, (block, path) in enumerate(zip(blocks, paths, strict=True)):
+            needed[number, : len(path)] = path
+            column, rows = {node: index for index, node in enumerate(path)}, sees[number]
+            for row, node in enumerate(block):
+                parent = self.parents[node]
+                if parent in block:
+                    rows[row] = rows[parent - block.start]
+                else:
+                    rows[row, [column[ancestor] for ancestor in self.paths([parent])]] = True
+                rows[row, column[node]] = True
+            rows[len(block) :, 0] = True
         return needed, sees
 
 

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from disq.backends.devices import CPU_ROWS
 
+_GATED = ("LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP")
+
 
 def use_onednn(model: Any, rearrange: bool) -> None:
     """Multiplies float32 with oneDNN. torch's default, MKL, runs at half speed on AMD's CPUs.
@@ -25,6 +27,9 @@ def use_onednn(model: Any, rearrange: bool) -> None:
             weight = torch.ops.mkldnn._reorder_linear_weight(weight.data, CPU_ROWS)
             layer.weight.data = layer.weight.data.new_empty(0)
         layer.forward = partial(_onednn_linear, weight, layer.bias)
+    for part in model.modules():
+        if type(part).__name__ in _GATED and part.config.hidden_act == "silu":
+            part.forward = partial(_gated, part.gate_proj, part.up_proj, part.down_proj)
 
 
 def quantise(model: Any) -> None:
@@ -40,8 +45,13 @@ def _linear_layers(model: Any) -> list[nn.Linear]:
     return [layer for layer in model.modules() if type(layer) is nn.Linear]
 
 
-def _onednn_linear(weight: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+def _onednn_linear(weight: Tensor, bias: Tensor | None, rows: Tensor, then: str = "none") -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, then, [], "")
+
+
+def _gated(gate: nn.Module, up: nn.Module, down: nn.Module, rows: Tensor) -> Tensor:
+    """Makes two of the model's widest tensors, where its own code makes four."""
+    return down(gate(rows, then="swish").mul_(up(rows)))
 
 
 def _int8_linear(weight: Tensor, scales: Tensor, bias: Tensor | None, rows: Tensor) -> Tensor:

@@ -139,7 +139,7 @@ def test_any_calls_in_any_order_equal_plain(calls):
     """With duplicates, prompts inside prompts, eviction, and blocks that cut branches."""
     engine = PackedEngine(WINDOWED)
     with pytest.MonkeyPatch.context() as patch, torch.no_grad():
-        patch.setattr(packed, "CPU_BLOCK", 3)
+        patch.setattr(packed, "BLOCK", 3)
         patch.setattr(packed, "CPU_ROWS", 7)
         for prompts in calls:
             found = engine.logits([(prompt, ()) for prompt in prompts])
