@@ -12,7 +12,7 @@ from disq.backends.vocabulary import Tokens, Vocabulary
 Predict = Callable[[Sequence[Query]], Tensor]  # a row of probabilities for each query
 Sums = dict[bool, float]
 
-# A word of several tokens is followed no further below this, unless it could decide the answer.
+# A word of several tokens is left out if its first is below this, unless it could decide.
 NEGLIGIBLE = 1e-5
 
 
@@ -29,20 +29,20 @@ def read_standard(predict: Predict, vocabulary: Vocabulary, prompts: list[Tokens
         for value, probability in zip(counted.values(), row, strict=True):
             total[value] += probability
 
-    # For each prompt and long word, the probability of as much of the word as has been read.
+    # For each prompt and long word that matters, the probability of the word's first token.
     firsts = probabilities[:, [word[0] for word in long_words]].tolist()
-    begun = [dict(zip(long_words, row, strict=True)) for row in firsts]
-    for known in range(1, vocabulary.longest_word):
-        begun = [_worth_following(words, total) for words, total in zip(begun, sums, strict=True)]
-        asked = [(row, word) for row, words in enumerate(begun) for word in words]
-        if not asked:
-            break
-        following = predict([(prompts[row], word[:known]) for row, word in asked])
-        chances = following[list(range(len(asked))), [word[known] for _, word in asked]].tolist()
-        for (row, word), chance in zip(asked, chances, strict=True):
-            begun[row][word] *= chance
-            if len(word) == known + 1:
-                sums[row][long_words[word]] += begun[row].pop(word)
+    chances = {
+        (row, word): chance
+        for row, total in enumerate(sums)
+        for word, chance in _worth_following(dict(zip(long_words, firsts[row], strict=True)), total)
+    }
+    if asked := [(row, word, known) for row, word in chances for known in range(1, len(word))]:
+        following = predict([(prompts[row], word[:known]) for row, word, known in asked])
+        found = following[list(range(len(asked))), [word[known] for _, word, known in asked]]
+        for (row, word, _), chance in zip(asked, found.tolist(), strict=True):
+            chances[row, word] *= chance
+    for (row, word), chance in chances.items():
+        sums[row][long_words[word]] += chance
 
     tops = _top(probabilities, vocabulary, TOP_KEPT)
     return [
@@ -51,9 +51,9 @@ def read_standard(predict: Predict, vocabulary: Vocabulary, prompts: list[Tokens
     ]
 
 
-def _worth_following(words: dict[Tokens, float], sums: Sums) -> dict[Tokens, float]:
+def _worth_following(words: dict[Tokens, float], sums: Sums) -> list[tuple[Tokens, float]]:
     could_decide = sum(words.values()) >= abs(sums[True] - sums[False])
-    return {word: p for word, p in words.items() if p > (0 if could_decide else NEGLIGIBLE)}
+    return [(word, p) for word, p in words.items() if p > (0 if could_decide else NEGLIGIBLE)]
 
 
 def _top(rows: Tensor, vocabulary: Vocabulary, count: int) -> list[list[tuple[str, float]]]:

@@ -19,7 +19,8 @@ from disq.records import Discourse
 from disq.selection import Selection
 
 MAX_RUNS = 2000
-_COUNTED_DISCOURSES = 40  # tokens are counted on this many, and scaled to the rest
+# A person is waiting, so tokens are counted on at most these, and scaled to the rest.
+_COUNTED_DISCOURSES, _COUNTED_PROMPTS = 40, 2000
 
 
 @dataclass(frozen=True)
@@ -133,8 +134,9 @@ class Plan:
             asked = (questions(discourses, self.protocol, variant) for variant in self.variants)
             # Every fifth prompt: five has no factor in common with a pair's twelve questions.
             prompts = [question.prompt for each in asked for question in each][::5]
+            prompts = prompts[:: 1 + len(prompts) // _COUNTED_PROMPTS]
             for model, _ in self.described_models:
-                tokens, _ = count_tokens(model_spec(model), prompts)
+                tokens = count_tokens(model_spec(model), prompts)
                 total += tokens / len(prompts) * part.question_count * len(self.variants)
         return round(float(f"{total:.2g}"))
 

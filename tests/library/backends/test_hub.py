@@ -68,14 +68,14 @@ def test_offline_only_a_downloaded_model_loads(use_hub, tmp_path):
     spec = ModelSpec("lab/model")
     with pytest.raises(DisqError, match=r"not been downloaded.*cannot be reached"):
         load(spec)
-    assert count_tokens(spec, ["a b c"])[1] is False
+    assert count_tokens(spec, ["z" * 90]) == 20  # an estimate
 
     repository = tmp_path / "models--lab--model"
     write_tiny_model(repository / "snapshots" / COMMIT)
     (repository / "refs").mkdir()
     (repository / "refs" / "main").write_text(COMMIT)
     backend = load(spec)
-    assert backend.info.revision == COMMIT and count_tokens(spec, ["a b c"])[1] is True
+    assert backend.info.revision == COMMIT and count_tokens(spec, ["z" * 90]) == 90
     assert load(ModelSpec("lab/model", revision=COMMIT)) is backend
     with pytest.raises(DisqError):
         load(ModelSpec("lab/model", revision="cd" * 20))

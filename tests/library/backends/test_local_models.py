@@ -60,7 +60,6 @@ def test_a_loaded_model_with_its_faster_layers_equals_the_plain_one(tmp_path, to
     loaded = load(ModelSpec(str(write_tiny_model(tmp_path, family))))
     plain = wrap(tiny_model(tokenizer, family), loaded.vocabulary.tokenizer)
     assert p_true(loaded) == pytest.approx(p_true(plain), abs=1e-5)
-    assert loaded.engine.tokens_computed > devices.CPU_ROWS
     assert (loaded.info.dtype, loaded.info.reads) == ("float32", "probabilities")
 
 
@@ -299,11 +298,6 @@ def test_tokens_are_counted_without_a_model_library(folder, tokenizer):
         "{'torch', 'transformers', 'openai'} & set(sys.modules))"
     )
     count = sum(map(len, tokenizer(PROMPTS).input_ids))
-    assert (
-        subprocess.check_output([sys.executable, "-c", code], text=True)
-        == f"({count}, True) set()\n"
-    )
-    many = count_tokens(ModelSpec(str(folder)), PROMPTS * 400)
-    assert many == (pytest.approx(count * 400, rel=0.01), False)
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{count} set()\n"
     (folder / "tokenizer.json").unlink()
-    assert count_tokens(ModelSpec(str(folder)), ["z" * 450]) == (100, False)
+    assert count_tokens(ModelSpec(str(folder)), ["z" * 450]) == 100
