@@ -13,7 +13,7 @@ import torch
 
 from disq.events import MAX_PAIRS, extract_events
 from disq.readers import read_corpus
-from disq.srl import load_labeller
+from disq.srl import load_tagger
 from disq.srl.tokens import split_words
 
 
@@ -39,9 +39,9 @@ theirs = {
     for pair in d.pairs
     for argument, event in ((d.arg1, pair.event1), (d.arg2, pair.event2))
 }
-labeller = load_labeller()
+tagger = load_tagger()
 began = time.perf_counter()
-events = dict(zip(arguments, extract_events(arguments, labeller), strict=True))
+events = dict(zip(arguments, extract_events(arguments, tagger), strict=True))
 rate = len(arguments) / (time.perf_counter() - began)
 ours = [(argument, event.text) for argument in arguments for event in events[argument]]
 

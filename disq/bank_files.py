@@ -12,7 +12,7 @@ from disq.protocol import Protocol
 from disq.questions import Variant, questions
 from disq.readers import read_corpus
 from disq.records import Discourse, Pair
-from disq.tables import csv_lines, jsonl_lines
+from disq.tables import table_lines
 
 FORMATS = {"jsonl": "JSON Lines", "csv": "CSV", "json": "The authors' JSON"}
 PROVENANCE = (
@@ -73,8 +73,7 @@ def question_rows(bank: Bank, protocol: Protocol, variant: Variant) -> Iterator[
 def bank_lines(bank: Bank, file_format: str) -> Iterator[str]:
     if file_format == "json":
         return _object_lines((d.number, _authors_entry(bank, d)) for d in bank.discourses)
-    rows = pair_rows(bank)
-    return csv_lines(PAIR_COLUMNS, rows) if file_format == "csv" else jsonl_lines(rows)
+    return table_lines(PAIR_COLUMNS, pair_rows(bank), file_format)
 
 
 def question_lines(
@@ -86,7 +85,7 @@ def question_lines(
             (d.number, _authors_questions(bank, d, protocol, variant)) for d in asked
         )
     rows = question_rows(bank, protocol, variant)
-    return csv_lines(QUESTION_COLUMNS, rows) if file_format == "csv" else jsonl_lines(rows)
+    return table_lines(QUESTION_COLUMNS, rows, file_format)
 
 
 def _origin(bank: Bank, pair: Pair) -> dict[str, Any]:

@@ -18,7 +18,7 @@ DISQ_PAPER_WORDING = DISQ_HOME / "paper-wording.toml"
 DISQ_JOB_HANDLERS = {
     "extract": "annotation.judging.extraction_work.handle",
     "judge": "annotation.judging.judge_work.handle",
-    "import": "annotation.corpora.uploads.handle",
+    "import": "annotation.corpora.upload_work.handle",
     "run": "evaluation.runs.work.handle",
 }
 

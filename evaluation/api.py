@@ -30,9 +30,10 @@ from disq.backends import DTYPES
 from disq.protocol import PROTOCOLS
 from disq.questions import FEATURES, LAYOUTS, PARAPHRASES
 from disq.selection import Selection
+from disq.tables import TABLE_FORMATS
 from evaluation.models import Answer, Run
 from evaluation.runs.plans import MAX_RUNS, Plan
-from evaluation.runs.selectors import ANSWER_FORMATS, answer_lines, full_report, runs_for
+from evaluation.runs.selectors import answer_lines, full_report, runs_for
 from evaluation.runs.services import launch
 
 
@@ -139,11 +140,11 @@ class Runs(Records):
         """The scores, in the shape of `disq evaluate --json`. Refused until the run is whole."""
         return Response(full_report(self.get_object()))
 
-    @gives_file(ANSWER_FORMATS)
+    @gives_file(TABLE_FORMATS)
     @action(detail=True)
     def export(self, request: Request, pk: int) -> HttpResponseBase:
         """All its answers so far, in bank order."""
-        run, chosen = self.get_object(), file_format(request, ANSWER_FORMATS)
+        run, chosen = self.get_object(), file_format(request, TABLE_FORMATS)
         return download(answer_lines(run, chosen), f"{run} answers", chosen)
 
 

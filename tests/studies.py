@@ -8,7 +8,7 @@ from django.urls import reverse
 from annotation.accounts.services import create_user
 from annotation.corpora.services import import_corpus
 from annotation.models import Assignment, Corpus, Item, User
-from annotation.studies import browsing, design, people, stages
+from annotation.studies import browsing, curating, design, people, stages
 from annotation.studies.work import browser_key
 from disq.readers import read_corpus
 from tests.banks import DEMO
@@ -29,7 +29,9 @@ def make_study(name="check", size=22, **options):
 def add_known(study, kind, *answers):
     pairs = list(browsing.spare_pairs(study))
     return [
-        design.add_known_item(None, study, pair, kind=kind, right_answer=answer, explanation="Why.")
+        curating.add_known_item(
+            None, study, pair, kind=kind, right_answer=answer, explanation="Why."
+        )
         for pair, answer in zip(pairs, answers, strict=False)
     ]
 

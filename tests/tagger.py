@@ -1,12 +1,12 @@
 import pytest
 
 from disq.errors import DisqError
-from disq.srl import load_labeller
+from disq.srl import load_tagger
 
 
-def real_labeller():
+def real_tagger():
     """The shipped tagger, or a skip where its encoder cannot be downloaded."""
     try:
-        return load_labeller()
+        return load_tagger()
     except DisqError as error:
         pytest.skip(str(error))

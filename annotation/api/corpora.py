@@ -9,12 +9,13 @@ from rest_framework.response import Response
 
 from annotation.api.parts import IdFilter, Records, file_format, gives_file, read
 from annotation.corpora.access import corpora_for
-from annotation.corpora.selectors import EXPORT_FORMATS, corpora_with_counts, corpus_lines
+from annotation.corpora.selectors import corpora_with_counts, corpus_lines
 from annotation.corpora.uploads import import_at_once
 from annotation.models import Corpus, Discourse, Event, Pair, User
 from annotation.pages import download
 from disq.readers import ReadOptions
 from disq.readers.content import listed
+from disq.tables import TABLE_FORMATS
 
 
 class CorpusSerializer(serializers.ModelSerializer):
@@ -59,11 +60,11 @@ class Corpora(Records):
         corpus = import_at_once(request.user, options=options, **sent)
         return Response(CorpusSerializer(self.get_queryset().get(pk=corpus.pk)).data, 201)
 
-    @gives_file(EXPORT_FORMATS)
+    @gives_file(TABLE_FORMATS)
     @action(detail=True)
     def export(self, request: Request, pk: int) -> HttpResponseBase:
         """A row for each discourse."""
-        corpus, chosen = self.get_object(), file_format(request, EXPORT_FORMATS)
+        corpus, chosen = self.get_object(), file_format(request, TABLE_FORMATS)
         return download(corpus_lines(corpus, chosen), corpus.name, chosen)
 
 

@@ -28,9 +28,7 @@ from annotation.studies import design, label_files, people
 from annotation.studies.access import studies_for
 from annotation.studies.results import Results
 from disq.agreement import agreement_json
-from disq.tables import jsonl_lines
-
-FORMATS = ("jsonl", "csv")
+from disq.tables import TABLE_FORMATS, jsonl_lines
 
 
 class StudySerializer(serializers.ModelSerializer):
@@ -126,9 +124,9 @@ class Studies(Records):
         """Agreement in the sample, in the shape of `disq agreement --json`."""
         return Response(agreement_json(Results(self.get_object()).ratings))
 
-    @gives_file(FORMATS)
+    @gives_file(TABLE_FORMATS)
     @action(detail=True)
     def export(self, request: Request, pk: int) -> HttpResponseBase:
         """The labels, under pseudonyms."""
-        study, chosen = self.get_object(), file_format(request, FORMATS)
+        study, chosen = self.get_object(), file_format(request, TABLE_FORMATS)
         return download(label_files.label_lines(study, chosen), f"{study} labels", chosen)

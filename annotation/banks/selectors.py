@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 import disq.bank
 from annotation.corpora.access import corpora_for
-from annotation.models import Bank, Corpus, Judge, User
+from annotation.models import Bank, User
 from disq.errors import DisqError
 from disq.records import Discourse
 
@@ -25,14 +25,6 @@ def bank_named(user: User, reference: str) -> Bank:
     known = ", ".join(map(str, banks_for(user)))
     remedy = f"Choose from: {known}." if known else "Make one with `disq import` or `disq freeze`."
     raise DisqError(f"There is no bank and no file named {reference!r}. {remedy}")
-
-
-def judge_named(corpus: Corpus, name: str) -> Judge:
-    judges = corpus.judges.order_by("pk")
-    if judge := judges.filter(name=name).last() or judges.filter(model_name=name).last():
-        return judge
-    known = "; ".join(judge.name for judge in judges) or "none yet"
-    raise DisqError(f"{corpus} has no judge {name!r}. Its judges: {known}.")
 
 
 def bank_discourses(bank: Bank, numbers: Iterable[int] | None = None) -> Iterator[Discourse]:

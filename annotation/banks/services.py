@@ -9,12 +9,11 @@ from django.db.models import F, Max
 import disq.bank
 from annotation.accounts.services import audit
 from annotation.banks.policies import decided_discourses
-from annotation.models import Bank, BankDiscourse, Corpus, Judge, Pair, User
+from annotation.judging.selectors import chosen_judge, finished_judge
+from annotation.models import Bank, BankDiscourse, Corpus, Judge, User
 from disq.bank_files import read_bank
 from disq.errors import DisqError
 from disq.hashing import data_hash
-from disq.protocol import load_protocol
-from disq.senses import SENSES
 
 
 def freeze_bank(
@@ -29,11 +28,7 @@ def freeze_bank(
     if policy not in Bank.Policy.values:
         choices = ", ".join(Bank.Policy.values)
         raise DisqError(f"There is no policy {policy!r}. Choose from {choices}.")
-    judge = judge or corpus.judges.order_by("pk").last()
-    if judge and judge.corpus_id != corpus.pk:
-        raise DisqError(f"{judge} judged another corpus. Choose one of the judges of {corpus}.")
-    if policy != Bank.Policy.CONFIRMED:
-        _require_verdicts(corpus, judge)
+    judge = (chosen_judge if policy == Bank.Policy.CONFIRMED else finished_judge)(corpus, judge)
     keep_unaccepted = keep_unaccepted and judge is not None and judge.mode != Judge.Mode.IMPORTED
     discourses = decided_discourses(corpus, judge, policy, keep_unaccepted)
     if not any(discourse.pairs for discourse in discourses):
@@ -56,19 +51,6 @@ def store_bank_file(path: Path) -> Bank:
     name = f"file/{bank.name.replace('@', '-')}"
     copy = disq.bank.Bank(name, bank.discourses, bank.licence, bank.credit)
     return _store(None, copy, corpus=None, policy=Bank.Policy.JUDGE, judge_name=bank.name)
-
-
-def _require_verdicts(corpus: Corpus, judge: Judge | None) -> None:
-    if judge is None:
-        raise DisqError(f"{corpus} has no verdicts yet. Extract its events and judge them first.")
-    if judge.mode == Judge.Mode.IMPORTED:
-        return
-    asked = list(filter(load_protocol().rule, SENSES))
-    pairs = Pair.objects.filter(discourse__corpus=corpus, discourse__sense__in=asked)
-    if missing := pairs.exclude(verdicts__judge=judge).count():
-        raise DisqError(
-            f"{judge} has not judged {missing:,} pairs of {corpus}. Let it finish, then freeze."
-        )
 
 
 def _store(user: User | None, bank: disq.bank.Bank, **facts: Any) -> Bank:

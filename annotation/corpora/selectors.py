@@ -7,9 +7,7 @@ from django.db.models.functions import Coalesce
 from annotation.corpora.access import corpora_for
 from annotation.models import Corpus, Discourse, Judge, Pair, User, Verdict
 from disq.readers.table import EXPORT_COLUMNS
-from disq.tables import csv_lines, jsonl_lines
-
-EXPORT_FORMATS = ("jsonl", "csv")
+from disq.tables import table_lines
 
 
 def count_for_corpus(rows: QuerySet, path: str) -> Coalesce:
@@ -33,10 +31,6 @@ def sense_counts(corpus: Corpus) -> dict[str, int]:
     """Discourses by sense, the commonest first."""
     counts = corpus.discourses.values_list("sense").annotate(count=Count("pk"))
     return dict(counts.order_by("-count", "sense"))
-
-
-def latest_judge(corpus: Corpus) -> Judge | None:
-    return corpus.judges.order_by("-pk").first()
 
 
 def search_discourses(corpus: Corpus, text: str = "", sense: str = "") -> QuerySet[Discourse]:
@@ -72,7 +66,7 @@ def corpus_lines(corpus: Corpus, format: str) -> Iterator[str]:
         dict(zip(EXPORT_COLUMNS, (*values, corpus.licence, corpus.credit), strict=True))
         for values in corpus.discourses.order_by("number").values_list(*fields).iterator()
     )
-    return csv_lines(EXPORT_COLUMNS, rows) if format == "csv" else jsonl_lines(rows)
+    return table_lines(EXPORT_COLUMNS, rows, format)
 
 
 def _holds(text: str, *fields: str) -> Q:

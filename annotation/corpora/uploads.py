@@ -1,6 +1,5 @@
 """An upload's way from files, by a preview, to a corpus. Large ones go that way as jobs."""
 
-import time
 import zipfile
 import zlib
 from collections.abc import Callable, Sequence
@@ -16,7 +15,6 @@ from django.utils import timezone
 
 from annotation.corpora.previews import preview_of
 from annotation.corpora.services import import_corpus, imported_before
-from annotation.jobs.leases import Claim
 from annotation.jobs.services import cancel_job, start_job
 from annotation.models import Chunk, Corpus, Job, Queue, Upload, UploadPart, User
 from disq.errors import DisqError
@@ -91,7 +89,7 @@ def make_preview(user: User, upload: Upload, options: ReadOptions) -> None:
             upload.job = _start(user, upload, "preview", f"Reading {upload.title}")
         upload.save(update_fields=["options", "preview", "job"])
     if not upload.job:
-        _save_preview(upload, _survey(upload))
+        save_preview(upload, survey(upload))
 
 
 def confirm(user: User, upload: Upload) -> None:
@@ -105,8 +103,8 @@ def confirm(user: User, upload: Upload) -> None:
             upload.job = _start(user, upload, "import", f"Importing {upload.name}")
             upload.save(update_fields=["job"])
             return
-    _import(user, upload, lambda written: None)
-    _finish(upload)
+    import_upload(user, upload, lambda written: None)
+    finish(upload)
 
 
 def discard(upload: Upload) -> None:
@@ -117,36 +115,6 @@ def discard(upload: Upload) -> None:
 
 def skipped_csv(upload: Upload) -> bytes:
     return zlib.decompress(upload.skipped_rows) if upload.skipped_rows else b""
-
-
-def handle(claim: Claim) -> None:
-    upload = Upload.objects.filter(job=claim.job).first()
-    if upload is None:
-        raise DisqError("This upload was discarded, or changed since. Upload the files again.")
-    if claim.payload["step"] == "preview":
-        content = _survey(upload)
-        with claim.commit():
-            _save_preview(upload, content)
-        return
-    started, job = time.monotonic(), Job.objects.filter(pk=claim.job.pk)
-    total = upload.preview["discourses"] if upload.preview else 0
-
-    def report(written: int) -> None:
-        with claim.keep():
-            active = job.filter(state__in=Job.ACTIVE)
-            if not active.update(
-                total=total, done=written, work_seconds=time.monotonic() - started
-            ):
-                raise DisqError("The import was cancelled, and nothing of it is kept.")
-
-    try:
-        _import(claim.job.created_by, upload, report)
-    except DisqError:
-        job.update(done=0)
-        raise
-    with claim.commit():
-        job.update(total=total, done=total)
-        _finish(upload)
 
 
 def _checked_names(files: Sequence[UploadedFile]) -> list[str]:
@@ -192,7 +160,7 @@ def _unpacked_size(file: UploadedFile) -> int:
     return min(unpacked, limits.MAX_UNPACKED_BYTES)
 
 
-def _survey(upload: Upload) -> CorpusContent:
+def survey(upload: Upload) -> CorpusContent:
     with TemporaryDirectory(prefix="disq-") as scratch:
         folder = Path(scratch, "upload")
         folder.mkdir()
@@ -205,7 +173,7 @@ def _survey(upload: Upload) -> CorpusContent:
             return CorpusContent(format="", discourses=(), problem=str(error))
 
 
-def _save_preview(upload: Upload, content: CorpusContent) -> None:
+def save_preview(upload: Upload, content: CorpusContent) -> None:
     upload.preview = preview_of(content)
     packer = zlib.compressobj()
     packed = [packer.compress(line.encode()) for line in skipped_lines(content.skipped)]
@@ -216,15 +184,15 @@ def _save_preview(upload: Upload, content: CorpusContent) -> None:
     )
 
 
-def _import(user: User | None, upload: Upload, on_batch: Callable[[int], None]) -> None:
-    content = _survey(upload)
+def import_upload(user: User | None, upload: Upload, on_batch: Callable[[int], None]) -> None:
+    content = survey(upload)
     if content.problem:
         raise DisqError(content.problem)
     content = replace(content, licence=upload.licence, credit=upload.credit)
     import_corpus(user, upload.name, content, on_batch)
 
 
-def _finish(upload: Upload) -> None:
+def finish(upload: Upload) -> None:
     upload.imported = True
     Upload.objects.filter(pk=upload.pk).update(imported=True, preview=None, skipped_rows=b"")
     upload.parts.all().delete()

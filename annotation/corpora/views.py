@@ -9,7 +9,9 @@ from annotation.corpora.forms import LicenceForm, SearchForm
 from annotation.corpora.previews import format_name, senses_exhibit
 from annotation.corpora.services import describe_corpus
 from annotation.corpora.uploads import uploads_for
+from annotation.judging.selectors import latest_judge
 from annotation.pages import Request, admins, download, page_of, render_with_exhibits, researchers
+from disq.tables import TABLE_FORMATS
 
 
 @researchers
@@ -24,7 +26,7 @@ def corpus_list(request: Request) -> HttpResponseBase:
 @researchers
 def corpus_page(request: Request, pk: int) -> HttpResponseBase:
     corpus = get_object_or_404(selectors.corpora_with_counts(request.user), pk=pk)
-    senses, judge = selectors.sense_counts(corpus), selectors.latest_judge(corpus)
+    senses, judge = selectors.sense_counts(corpus), latest_judge(corpus)
     search = SearchForm(request.GET, senses)
     found = corpus.discourses.none()
     if search.is_valid():
@@ -45,7 +47,7 @@ def corpus_page(request: Request, pk: int) -> HttpResponseBase:
 @researchers
 def corpus_export(request: Request, pk: int, format: str) -> HttpResponseBase:
     corpus = get_object_or_404(corpora_for(request.user), pk=pk)
-    if format not in selectors.EXPORT_FORMATS:
+    if format not in TABLE_FORMATS:
         raise Http404
     return download(selectors.corpus_lines(corpus, format), corpus.name, format)
 

@@ -12,8 +12,8 @@ from annotation.models import Chunk, Corpus, Discourse, Event, Extraction, Pair
 from disq import records
 from disq.errors import DisqError
 from disq.events import candidate_pairs, extract_events
-from disq.srl import load_labeller
-from disq.srl.frames import Labeller
+from disq.srl import load_tagger
+from disq.srl.frames import Tagger
 
 CHUNK_DISCOURSES = 64
 
@@ -24,24 +24,24 @@ def handle(claim: Claim) -> None:
         with claim.commit():
             start_judging(job.created_by, corpus, Judging(**job.params["then"]))
         return
-    labeller = load_labeller(job.params["archive"], settings.DISQ_DEVICE)
+    tagger = load_tagger(job.params["archive"], settings.DISQ_DEVICE)
     if claim.payload["step"] == "plan":
-        _plan(claim, corpus, labeller)
+        _plan(claim, corpus, tagger)
     else:
-        _extract(claim, corpus, labeller)
+        _extract(claim, corpus, tagger)
 
 
-def _check_one_tagger(corpus: Corpus, labeller: Labeller) -> None:
+def _check_one_tagger(corpus: Corpus, tagger: Tagger) -> None:
     done = Extraction.objects.filter(discourse__corpus=corpus)
-    if other := done.exclude(extractor=labeller.name).first():
+    if other := done.exclude(extractor=tagger.name).first():
         raise DisqError(
-            f"{corpus} has events from {other.extractor}, and this tagger is {labeller.name}. "
+            f"{corpus} has events from {other.extractor}, and this tagger is {tagger.name}. "
             "Use the same tagger, or import the corpus again under another name."
         )
 
 
-def _plan(claim: Claim, corpus: Corpus, labeller: Labeller) -> None:
-    _check_one_tagger(corpus, labeller)
+def _plan(claim: Claim, corpus: Corpus, tagger: Tagger) -> None:
+    _check_one_tagger(corpus, tagger)
     waiting = selectors.to_extract(corpus, **claim.job.params["which"])
     keys = list(waiting.order_by("number").values_list("pk", flat=True))
     blocks = [keys[at : at + CHUNK_DISCOURSES] for at in range(0, len(keys), CHUNK_DISCOURSES)]
@@ -55,23 +55,23 @@ def _plan(claim: Claim, corpus: Corpus, labeller: Labeller) -> None:
         add_chunks(claim.job, chunks)
 
 
-def _extract(claim: Claim, corpus: Corpus, labeller: Labeller) -> None:
+def _extract(claim: Claim, corpus: Corpus, tagger: Tagger) -> None:
     which = claim.job.params["which"]
     waiting = selectors.to_extract(corpus, **which).filter(pk__in=claim.payload["discourses"])
     arguments = sorted({text for both in waiting.values_list("arg1", "arg2") for text in both})
-    found = dict(zip(arguments, extract_events(arguments, labeller), strict=True))
+    found = dict(zip(arguments, extract_events(arguments, tagger), strict=True))
     with claim.commit():
         lock(corpus)
-        _check_one_tagger(corpus, labeller)
+        _check_one_tagger(corpus, tagger)
         for discourse in waiting.order_by("number").prefetch_related("events", "pairs"):
-            _store(discourse, found[discourse.arg1], found[discourse.arg2], labeller, which["cap"])
+            _store(discourse, found[discourse.arg1], found[discourse.arg2], tagger, which["cap"])
 
 
 def _store(
     discourse: Discourse,
     found1: Sequence[records.Event],
     found2: Sequence[records.Event],
-    labeller: Labeller,
+    tagger: Tagger,
     cap: int,
 ) -> None:
     """Adds to what the discourse has, since its pairs may already carry verdicts and labels."""
@@ -85,7 +85,7 @@ def _store(
                 text=event.text,
                 spans=event.spans,
                 predicate=event.predicate,
-                extractor=labeller.name,
+                extractor=tagger.name,
             )
             sides[side - 1].append(events.setdefault((side, event.text.casefold()), new))
     Event.objects.bulk_create([event for event in events.values() if event.pk is None])
@@ -100,5 +100,5 @@ def _store(
     )
     counts = {"candidates": len(found1) * len(found2), "kept": len(candidates)}
     Extraction.objects.update_or_create(
-        discourse=discourse, defaults={"extractor": labeller.name, **counts}
+        discourse=discourse, defaults={"extractor": tagger.name, **counts}
     )

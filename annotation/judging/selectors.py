@@ -7,6 +7,7 @@ from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, Query
 from annotation.corpora.access import corpora_for
 from annotation.models import Bank, Corpus, Discourse, Extraction, Job, Judge, Pair, User, Verdict
 from disq.cautions import LITTLE_PROBABILITY, NEARLY_ALL
+from disq.errors import DisqError
 from disq.judging import claim_of
 from disq.senses import SENSES
 
@@ -83,6 +84,36 @@ class Tally:
 
 def judges_for(user: User) -> QuerySet[Judge]:
     return Judge.objects.filter(corpus__in=corpora_for(user))
+
+
+def latest_judge(corpus: Corpus) -> Judge | None:
+    return corpus.judges.order_by("pk").last()
+
+
+def judge_named(corpus: Corpus, name: str) -> Judge:
+    judges = corpus.judges.order_by("pk")
+    if judge := judges.filter(name=name).last() or judges.filter(model_name=name).last():
+        return judge
+    known = "; ".join(judge.name for judge in judges) or "none yet"
+    raise DisqError(f"{corpus} has no judge {name!r}. Its judges: {known}.")
+
+
+def chosen_judge(corpus: Corpus, judge: Judge | None) -> Judge | None:
+    """That judge, which must be one of the corpus's, or else the latest."""
+    if judge and judge.corpus_id != corpus.pk:
+        raise DisqError(f"{judge} judged another corpus. Choose one of the judges of {corpus}.")
+    return judge or latest_judge(corpus)
+
+
+def finished_judge(corpus: Corpus, judge: Judge | None) -> Judge:
+    """As `chosen_judge`. A study or a bank of only some verdicts would be biased."""
+    judge = chosen_judge(corpus, judge)
+    if judge is None:
+        raise DisqError(f"{corpus} has no verdicts yet. Extract its events and judge them first.")
+    unjudged = pairs_to_judge(corpus).exclude(verdicts__judge=judge)
+    if judge.mode != Judge.Mode.IMPORTED and (count := unjudged.count()):
+        raise DisqError(f"{judge} has not judged {count:,} pair(s) of {corpus}. Let it finish.")
+    return judge
 
 
 def _with_relation(corpus: Corpus) -> QuerySet[Discourse]:

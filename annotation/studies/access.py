@@ -1,6 +1,7 @@
 """Who may read which study, and who labels in it."""
 
 from django.db.models import Q, QuerySet
+from django.shortcuts import get_object_or_404
 
 from annotation.corpora.access import corpora_for
 from annotation.models import Member, Study, User
@@ -15,6 +16,10 @@ def studies_for(user: User) -> QuerySet[Study]:
     if not user.is_researcher:
         return studies.none()
     return studies.filter(Q(corpus__in=corpora_for(user)) | Q(pk__in=user.given_studies.all()))
+
+
+def study_or_404(user: User, pk: int) -> Study:
+    return get_object_or_404(studies_for(user), pk=pk)
 
 
 def study_named(user: User, name: str) -> Study:

@@ -66,7 +66,7 @@ def relations_exhibit(results: Results) -> Exhibit:
 
 
 def counterfactuals_exhibit(results: Results) -> Exhibit:
-    everything = results.answers["counterfactual"]
+    everything = results.labels["counterfactual"]
     groups = defaultdict(list)
     for answer in everything:
         groups[statement(Form.from_key(results.items[answer.item].form))].append(answer)

@@ -19,9 +19,8 @@ from annotation.studies.results import JUDGE
 from disq.agreement.files import MAX_RATERS, LabelRow, read_labels
 from disq.errors import DisqError
 from disq.protocol import Form, statement
-from disq.tables import csv_lines, jsonl_lines
+from disq.tables import csv_lines, table_lines
 
-FORMATS = ("jsonl", "csv")
 _ITEM = ("discourse", "relation", "kind", "inclusion_probability", "adjudicated")
 _TEXT = ("statement", "event1", "event2", "arg1", "arg2")
 _LABEL = ("counted", "seconds", "flagged", "comment")
@@ -29,8 +28,7 @@ COLUMNS = ("item", "rater", "label", *_LABEL, *_ITEM, *_TEXT)
 
 
 def label_lines(study: Study, file_format: str) -> Iterator[str]:
-    rows = label_rows(study)
-    return csv_lines(COLUMNS, rows) if file_format == "csv" else jsonl_lines(rows)
+    return table_lines(COLUMNS, label_rows(study), file_format)
 
 
 def sheet_lines(study: Study) -> Iterator[str]:

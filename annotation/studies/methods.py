@@ -52,7 +52,7 @@ def _labelling(results: Results) -> list[str]:
     imported = sum(member.user_id is None for member in workers)
     # An admin or researcher who labels can also open the pages that show verdicts and labels.
     insiders = sum(bool(member.user and member.user.is_researcher) for member in workers)
-    gold = results.gold_accuracy(results.answers["gold"])
+    gold = results.gold_accuracy(results.labels["gold"])
     return [
         f"In all, {_some(len(workers), 'annotator')} gave {results.labels_given:,} of the "
         f"{_some(results.labels_wanted, 'Yes/No label')} wanted, at {study.overlap} for each item.",
@@ -74,7 +74,7 @@ def _labelling(results: Results) -> list[str]:
 
 def _findings(results: Results) -> list[str]:
     raw, weighted = results.in_sample(), results.in_corpus()
-    counterfactuals = results.share_of_yes(results.answers["counterfactual"])
+    counterfactuals = results.share_of_yes(results.labels["counterfactual"])
     rulings = len(standing_rulings(results.study))
     unreadable = results.unreadable_verdicts
     return [

@@ -14,6 +14,7 @@ from annotation.studies.adjudication import standing_rulings
 from annotation.studies.places import YES_OR_NO
 from disq import agreement
 from disq.agreement import Figure, JudgeQuality, Ratings
+from disq.grouping import grouped
 from disq.sampling import Drawn
 
 JUDGE = "judge"  # its name among the raters
@@ -33,7 +34,7 @@ class ItemFacts(NamedTuple):
     right_answer: bool | None
 
 
-class Answer(NamedTuple):
+class GivenLabel(NamedTuple):
     item: int
     member: int
     yes: bool
@@ -61,12 +62,14 @@ class Results:
         self.members = list(study.members.select_related("user").order_by("pk"))
         items = study.items.filter(excluded=False).values_list("pk", *ItemFacts._fields)
         self.items = {row[0]: ItemFacts._make(row[1:]) for row in items}
-        self.answers: dict[str, list[Answer]] = {kind: [] for kind in Item.Kind.values}
+        self.labels: dict[str, list[GivenLabel]] = {kind: [] for kind in Item.Kind.values}
         self.past_the_overlap = 0
         for item, member, answer, milliseconds, has_place in rows:
             facts = self.items[item]
             if has_place or facts.right_answer is not None:
-                self.answers[facts.kind].append(Answer(item, member, answer == "yes", milliseconds))
+                self.labels[facts.kind].append(
+                    GivenLabel(item, member, answer == "yes", milliseconds)
+                )
             else:
                 self.past_the_overlap += 1
 
@@ -76,7 +79,7 @@ class Results:
 
     @property
     def labels_given(self) -> int:
-        return len(self.answers["sample"]) + len(self.answers["counterfactual"])
+        return len(self.labels["sample"]) + len(self.labels["counterfactual"])
 
     @property
     def labels_wanted(self) -> int:
@@ -96,7 +99,7 @@ class Results:
     def ratings(self) -> Ratings:
         """Of the sample alone. Where its verdict was unreadable, the judge has no label."""
         names = {member.pk: member.pseudonym for member in self.members}
-        labels = ((item, names[member], yes) for item, member, yes, _ in self.answers["sample"])
+        labels = ((item, names[member], yes) for item, member, yes, _ in self.labels["sample"])
         verdicts = (
             (pk, JUDGE, facts.verdict == "yes")
             for pk, facts in self.sample.items()
@@ -141,18 +144,18 @@ class Results:
             Drawn(pk, (facts.relation, facts.verdict), facts.probability or 1)
             for pk, facts in self.sample.items()
         )
-        labelled: set[Hashable] = {answer.item for answer in self.answers["sample"]}
+        labelled: set[Hashable] = {label.item for label in self.labels["sample"]}
         weights, unlabelled = agreement.corpus_weights(sample, labelled)
         strata = {(facts.relation, facts.verdict) for facts in self.sample.values()}
         return weights, {stratum for stratum in strata if stratum in unlabelled}, len(strata)
 
-    def share_of_yes(self, answers: Sequence[Answer]) -> Figure:
-        hits = [answer.yes for answer in answers]
-        return agreement.share(hits, self._clusters(answers), if_empty="There is no label yet.")
+    def share_of_yes(self, labels: Sequence[GivenLabel]) -> Figure:
+        hits = [label.yes for label in labels]
+        return agreement.share(hits, self._clusters(labels), if_empty="There is no label yet.")
 
-    def gold_accuracy(self, answers: Sequence[Answer]) -> Figure:
-        hits = [answer.yes == self._gold[answer.item] for answer in answers]
-        return agreement.share(hits, self._clusters(answers), if_empty="No gold item is labelled.")
+    def gold_accuracy(self, labels: Sequence[GivenLabel]) -> Figure:
+        hits = [label.yes == self._gold[label.item] for label in labels]
+        return agreement.share(hits, self._clusters(labels), if_empty="No gold item is labelled.")
 
     @cached_property
     def _gold(self) -> dict[int, bool | None]:
@@ -161,12 +164,12 @@ class Results:
         rulings = standing_rulings(self.study) if gold else {}
         return {pk: rulings[pk].holds if pk in rulings else right for pk, right in gold.items()}
 
-    def _clusters(self, answers: Sequence[Answer]) -> list[int]:
-        return [self.items[answer.item].cluster for answer in answers]
+    def _clusters(self, labels: Sequence[GivenLabel]) -> list[int]:
+        return [self.items[label.item].cluster for label in labels]
 
     @cached_property
-    def work(self) -> list[Answer]:
-        return self.answers["sample"] + self.answers["counterfactual"] + self.answers["gold"]
+    def work(self) -> list[GivenLabel]:
+        return self.labels["sample"] + self.labels["counterfactual"] + self.labels["gold"]
 
     @cached_property
     def seconds(self) -> float | None:
@@ -174,7 +177,10 @@ class Results:
 
     @cached_property
     def people(self) -> list[Person]:
-        work, gold = _by_member(self.work), _by_member(self.answers["gold"])
+        work, gold = (
+            defaultdict(list, grouped(labels, lambda label: label.member))
+            for labels in (self.work, self.labels["gold"])
+        )
         skipped, flagged = Q(answer="skip"), Q(flagged_at__isnull=False)
         rows = Assignment.objects.filter(skipped | flagged, member__study=self.study)
         counted = rows.values("member").annotate(
@@ -198,13 +204,6 @@ def _undefined(why: str) -> JudgeQuality:
     return JudgeQuality(0, Figure(why_not=why), Figure(why_not=why))
 
 
-def _by_member(answers: Sequence[Answer]) -> dict[int, list[Answer]]:
-    grouped = defaultdict(list)
-    for answer in answers:
-        grouped[answer.member].append(answer)
-    return grouped
-
-
-def _median_seconds(answers: Sequence[Answer]) -> float | None:
-    times = [answer.milliseconds for answer in answers if answer.milliseconds is not None]
+def _median_seconds(labels: Sequence[GivenLabel]) -> float | None:
+    times = [label.milliseconds for label in labels if label.milliseconds is not None]
     return median(times) / 1000 if times else None

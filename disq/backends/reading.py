@@ -78,12 +78,16 @@ _ALONE = re.compile(rf"^{_WORD}{_MARKS}[.!]?{_MARKS}$", re.MULTILINE)
 _OPENING = re.compile(_WORD)
 
 
+def without_thinking(reply: str) -> str:
+    return _THINKING.sub("", reply)
+
+
 def read_text(reply: str) -> Answer:
     """Reads a reply that opens with an answer, states one, or has one on a line of its own.
 
     A reply that gives neither answer, or both, is an abstention.
     """
-    text = _BOTH.sub("…\n", _THINKING.sub("", reply).strip().lower())
+    text = _BOTH.sub("…\n", without_thinking(reply).strip().lower())
     words = _STATED.findall(text) + _ALONE.findall(text)
     if opening := _OPENING.match(text):
         words.append(opening[1])

@@ -7,14 +7,14 @@ from disq.errors import DisqError
 from disq.events.clauses import clauses_of
 from disq.events.spans import event_of, whole_argument
 from disq.records import Event
-from disq.srl.frames import Labeller
+from disq.srl.frames import Tagger
 from disq.srl.tokens import split_sentences
 
 MAX_PAIRS = 36  # for one discourse, unless the user sets another cap
 MAX_ARGUMENT_CHARACTERS = 100_000
 
 
-def extract_events(arguments: Sequence[str], labeller: Labeller) -> list[list[Event]]:
+def extract_events(arguments: Sequence[str], tagger: Tagger) -> list[list[Event]]:
     """The events of each argument, in the order of their verbs. Only a blank one has none."""
     if (longest := max(map(len, arguments), default=0)) > MAX_ARGUMENT_CHARACTERS:
         raise DisqError(
@@ -23,7 +23,7 @@ def extract_events(arguments: Sequence[str], labeller: Labeller) -> list[list[Ev
         )
     sentences = {argument: split_sentences(argument) for argument in arguments}
     words = [[word.text for word in sentence] for own in sentences.values() for sentence in own]
-    parses = iter(labeller.parse(words))
+    parses = iter(tagger.parse(words))
     events: dict[str, list[Event]] = {}
     for argument, own in sentences.items():
         distinct: dict[str, Event] = {}

@@ -77,7 +77,7 @@ def _is_clause(sentence: Sentence, role: Role) -> bool:
 
 def _unlabelled(sentence: Sentence, verb: Verb, chosen: set[int]) -> set[int]:
     """Words of the clause that have no role: an empty "it", all that goes with a light verb
-    ("she took a long look"), and what the labeller missed."""
+    ("she took a long look"), and what the tagger missed."""
     governors = sentence.governors(verb)
     scope = places([governors[0][1]]) if governors else set(range(len(sentence.words)))
     for other in sentence.verbs:

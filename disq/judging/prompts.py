@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Literal
 
+from disq.backends.reading import without_thinking
 from disq.errors import DisqError
 from disq.hashing import data_hash
 from disq.judging.examples import Examples
@@ -92,7 +93,6 @@ def _describe(case: Case) -> str:
     return "\n".join(f"{label}: {' '.join(text.split())}" for label, text in fields.items())
 
 
-_THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
 _MARKUP = re.compile(r"[*_`\"“”#{}\[\]]")
 # A small model may copy out an example, or invent a further case, each with a verdict of its own.
 _NEXT_CASE = re.compile(r"^[ \t]*(?:example \d|your case|discourse relation:)", re.MULTILINE)
@@ -103,7 +103,7 @@ _VERDICT = re.compile(
 
 def read_reasoning(reply: str, case: Case) -> bool | None:
     """None unless the reply gives one clear verdict, and on this case rather than an example."""
-    text = _MARKUP.sub("", _THINKING.sub("", reply).lower()).replace("\r", "")
+    text = _MARKUP.sub("", without_thinking(reply).lower()).replace("\r", "")
     text = text.replace("verdict: yes or verdict: no", "")
     parts = (part for part in _NEXT_CASE.split(text) if _VERDICT.search(part))
     own = next(parts, "")

@@ -15,7 +15,7 @@ from tokenizers.models import WordPiece
 from transformers import AutoTokenizer, BertConfig, BertModel
 
 from disq.errors import DisqError
-from disq.srl.frames import Frame, Labeller, Parse, bio_constraints, roles_of, viterbi
+from disq.srl.frames import Frame, Parse, Tagger, bio_constraints, roles_of, viterbi
 
 MEMBERS = ("config.json", "weights.th", "vocabulary/labels.txt")
 MAX_MEMBER_BYTES = 4 * 2**30
@@ -23,10 +23,10 @@ BATCH_PREDICATES = 16
 _REMEDY = "Give AllenNLP's structured-prediction-srl-bert archive, or the folder it unpacks to."
 
 
-class AllenNlpLabeller:
+class AllenNlpTagger:
     """The archive gives roles only. Predicates and parts of speech come from `finder`."""
 
-    def __init__(self, path: Path, finder: Labeller, device: str) -> None:
+    def __init__(self, path: Path, finder: Tagger, device: str) -> None:
         config, weights, labels = _read_members(path)
         self.name = f"allennlp@{hashlib.sha256(weights).hexdigest()[:12]}"
         self.finder, self.device = finder, device

@@ -1,4 +1,4 @@
-"""What a semantic role labeller gives, and BIO tags as roles."""
+"""What a semantic role tagger gives, and BIO tags as roles."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +33,7 @@ class Parse:
     frames: tuple[Frame, ...]
 
 
-class Labeller(Protocol):
+class Tagger(Protocol):
     name: str  # ends in a digest of the weights, so that events can say what made them
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Parse]:

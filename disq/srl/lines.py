@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from disq.errors import DisqError
-from disq.srl.frames import Labeller, tags_of
+from disq.srl.frames import Tagger, tags_of
 from disq.tables.text import text_file
 
 MAX_WORDS = 1000
@@ -34,10 +34,10 @@ def read_lines(path: Path) -> list[dict[str, Any]]:
     return rows
 
 
-def with_frames(rows: Sequence[dict[str, Any]], labeller: Labeller) -> Iterator[dict[str, Any]]:
+def with_frames(rows: Sequence[dict[str, Any]], tagger: Tagger) -> Iterator[dict[str, Any]]:
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
-        parses = iter(labeller.parse([row["words"] for row in block if row["words"]]))
+        parses = iter(tagger.parse([row["words"] for row in block if row["words"]]))
         for row in block:
             frames = [
                 {"predicate": frame.predicate, "tags": tags_of(frame.roles, len(row["words"]))}

@@ -1,4 +1,4 @@
-"""The default labeller: the frozen encoder and the head that ships with the package."""
+"""The default tagger: the frozen encoder and the head that ships with the package."""
 
 import hashlib
 import json
@@ -18,7 +18,7 @@ WEIGHTS = Path(__file__).with_name("head.safetensors")
 BATCH_WORDS = 450
 
 
-class Tagger:
+class BuiltInTagger:
     def __init__(self, device: str, weights: Path = WEIGHTS) -> None:
         self.name = f"disq-srl@{hashlib.sha256(weights.read_bytes()).hexdigest()[:12]}"
         self.encoder = Encoder(device)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+TABLE_FORMATS = ("jsonl", "csv")
 # Text that a spreadsheet would run gets an apostrophe in front. So does text that only looks
 # guarded, so that reading can always take one apostrophe off.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")
@@ -13,6 +14,13 @@ _NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^\s|\s$')
 # These end a line for str.splitlines and some editors, though not for JSON.
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029]")
+
+
+def table_lines(
+    columns: Sequence[str], rows: Iterable[Mapping[str, Any]], file_format: str
+) -> Iterator[str]:
+    """In one of TABLE_FORMATS."""
+    return csv_lines(columns, rows) if file_format == "csv" else jsonl_lines(rows)
 
 
 def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[str]:

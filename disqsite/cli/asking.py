@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from disq.bank import Bank
 
 BANK_HELP = "A bank's name, name@N, or the path of a bank file."
+DTYPE_HELP = "A local model's precision: auto, float32, bfloat16, float16 or int8."
 BankName = Annotated[str, typer.Argument(metavar="BANK", help=BANK_HELP)]
 ProtocolName = Annotated[str, typer.Option("--protocol", help="standard or paper.")]
 Layout = Annotated[str, typer.Option("--template", help="The layout: v1, v2, v3 or v4.")]

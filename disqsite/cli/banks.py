@@ -1,6 +1,7 @@
 """disq freeze, disq questions and disq export bank"""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -37,9 +38,9 @@ def freeze(
     """Freeze a new version of a corpus's bank."""
     start_django()
     from annotation.accounts.selectors import operator
-    from annotation.banks.selectors import judge_named
     from annotation.banks.services import freeze_bank
     from annotation.corpora.access import corpus_named
+    from annotation.judging.selectors import judge_named
 
     source = corpus_named(operator(), corpus)
     chosen = judge_named(source, judge) if judge else None
@@ -61,6 +62,9 @@ def questions(
     paraphrase: asking.Paraphrase = "plain",
     feature: asking.Feature = "none",
     wording: asking.Wording = None,
+    limit: asking.Limit = None,
+    sample: asking.Sample = None,
+    seed: asking.Seed = 0,
     file_format: Format = None,
     output: OutputFile = None,
 ) -> None:
@@ -70,10 +74,13 @@ def questions(
     from disq.bank_files import FORMATS, question_lines
     from disq.cautions import check_questions
     from disq.questions import ANSWER_SLOT, Variant
+    from disq.selection import Selection
 
     protocol = installed_protocol(protocol_name, wording)
     variant = Variant(layout, paraphrase, feature)
     opened = asking.open_bank(bank)
+    chosen = Selection(limit, sample, seed).of(opened.discourses, protocol)
+    opened = replace(opened, discourses=tuple(chosen))
     for warning in check_questions(opened.name, opened.discourses, protocol, variant):
         say(f"Warning: {warning}")
     if feature == "history":

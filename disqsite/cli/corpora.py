@@ -128,10 +128,11 @@ def export_corpus(
     start_django()
     from annotation.accounts.selectors import operator
     from annotation.corpora.access import corpus_named
-    from annotation.corpora.selectors import EXPORT_FORMATS, corpus_lines
+    from annotation.corpora.selectors import corpus_lines
+    from disq.tables import TABLE_FORMATS
 
     corpus = corpus_named(operator(), name)
-    write(corpus_lines(corpus, format_of(output, format, EXPORT_FORMATS)), output)
+    write(corpus_lines(corpus, format_of(output, format, TABLE_FORMATS)), output)
 
 
 def _field_and_column(text: str) -> tuple[str, str]:

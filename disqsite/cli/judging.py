@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from disq.errors import DisqError
+from disqsite.cli import asking
 from disqsite.cli.output import AsJson, print_json, say, work_with_progress, write
 from disqsite.startup import start_django
 
@@ -21,11 +22,11 @@ Archive = Annotated[
 def events(text: str, archive: Archive = "", as_json: AsJson = False) -> None:
     """Print the events in one English argument."""
     from disq.events import extract_events
-    from disq.srl import load_labeller
+    from disq.srl import load_tagger
 
     if not text.strip():
         raise DisqError('The argument is empty. Give its text, as in: disq events "It rained".')
-    [found] = extract_events([text], load_labeller(archive, _device()))
+    [found] = extract_events([text], load_tagger(archive, _device()))
     if as_json:
         print_json([asdict(event) for event in found])
     else:
@@ -34,10 +35,10 @@ def events(text: str, archive: Archive = "", as_json: AsJson = False) -> None:
 
 def srl(file: Path, archive: Archive = "") -> None:
     """Add PropBank frames to JSON Lines of {"words": [...]}."""
-    from disq.srl import load_labeller
+    from disq.srl import load_tagger
     from disq.srl.lines import read_lines, with_frames
 
-    rows = with_frames(read_lines(file), load_labeller(archive, _device()))
+    rows = with_frames(read_lines(file), load_tagger(archive, _device()))
     write((json.dumps(row) + "\n" for row in rows), None)
 
 
@@ -79,7 +80,7 @@ def judge(
     model: Annotated[str, typer.Option(help="A hub name, a folder, or an endpoint's model.")],
     mode: Annotated[str, typer.Option(help="direct, or reasoned as in the paper.")] = "direct",
     endpoint: Annotated[str | None, typer.Option(help="The endpoint that has the model.")] = None,
-    dtype: Annotated[str, typer.Option(help="auto, float32, bfloat16 or float16.")] = "auto",
+    dtype: Annotated[str, typer.Option(help=asking.DTYPE_HELP)] = "auto",
     examples: Annotated[Path | None, typer.Option(help="Your own worked examples (TOML).")] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N discourses.")] = None,
     as_json: AsJson = False,

@@ -43,7 +43,7 @@ def evaluate(
     sample: asking.Sample = None,
     seed: asking.Seed = 0,
     endpoint: Annotated[str | None, typer.Option(help="The endpoint that has the models.")] = None,
-    dtype: Annotated[str, typer.Option(help="The precision of a local model.")] = "auto",
+    dtype: Annotated[str, typer.Option(help=asking.DTYPE_HELP)] = "auto",
     chat: Annotated[bool, typer.Option(help="Use the model's chat template.")] = True,
     reuse: Annotated[
         bool | None,
@@ -148,12 +148,13 @@ def export_answers(
     """Write a run's answers and their probabilities."""
     start_django()
     from annotation.accounts.selectors import operator
-    from evaluation.runs.selectors import ANSWER_FORMATS, answer_lines, run_numbered
+    from disq.tables import TABLE_FORMATS
+    from evaluation.runs.selectors import answer_lines, run_numbered
 
     chosen = run_numbered(operator(), run)
     if chosen.report is None:
         say(f"Warning: {chosen} is not finished, so these are only its answers so far.")
-    write(answer_lines(chosen, format_of(output, file_format, ANSWER_FORMATS)), output)
+    write(answer_lines(chosen, format_of(output, file_format, TABLE_FORMATS)), output)
 
 
 def _present(title: str, report: dict[str, Any], as_json: bool) -> None:

@@ -38,7 +38,8 @@ def export_labels(
     start_django()
     from annotation.accounts.selectors import operator
     from annotation.studies.access import study_named
-    from annotation.studies.label_files import FORMATS, label_lines
+    from annotation.studies.label_files import label_lines
+    from disq.tables import TABLE_FORMATS
 
-    chosen = format_of(output, file_format, FORMATS)
+    chosen = format_of(output, file_format, TABLE_FORMATS)
     write(label_lines(study_named(operator(), name), chosen), output)

@@ -11,10 +11,9 @@ from disq.errors import DisqError
 from disq.questions import Question, questions
 from disq.records import Discourse
 from disq.report import Report
-from disq.tables import csv_lines, jsonl_lines
+from disq.tables import table_lines
 from evaluation.models import Answer, Run
 
-ANSWER_FORMATS = ("jsonl", "csv")
 ANSWER_COLUMNS = (
     *("id", "answer", "p_true", "p_false", "expected", "sense", "question", "prompt_hash"),
     *("text", "licence", "credit"),
@@ -81,8 +80,7 @@ def run_couples(run: Run) -> Couples:
 
 
 def answer_lines(run: Run, file_format: str) -> Iterator[str]:
-    rows = _answer_rows(run)
-    return csv_lines(ANSWER_COLUMNS, rows) if file_format == "csv" else jsonl_lines(rows)
+    return table_lines(ANSWER_COLUMNS, _answer_rows(run), file_format)
 
 
 def _answer_rows(run: Run) -> Iterator[dict[str, Any]]:

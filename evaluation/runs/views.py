@@ -16,10 +16,10 @@ from disq.exhibits import of_runs
 from disq.report import figure
 from disq.scoring import PARTS
 from disq.senses import LEVELS, Level, relation_of
+from disq.tables import TABLE_FORMATS
 from evaluation.runs import browser
 from evaluation.runs.forms import LaunchForm, QuestionFilter
 from evaluation.runs.selectors import (
-    ANSWER_FORMATS,
     answer_lines,
     comparable_runs,
     matching_answers,
@@ -114,7 +114,7 @@ def run_questions(request: Request, pk: int) -> HttpResponse:
 @researchers
 def run_answers(request: Request, pk: int, file_format: str) -> HttpResponseBase:
     run = get_object_or_404(runs_for(request.user), pk=pk)
-    if file_format not in ANSWER_FORMATS:
+    if file_format not in TABLE_FORMATS:
         raise Http404
     name = f"{run} answers" if run.report else f"{run} answers so far"
     return download(answer_lines(run, file_format), name, file_format)

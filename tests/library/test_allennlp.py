@@ -11,7 +11,7 @@ import torch
 from transformers import BertConfig, BertModel
 
 from disq.errors import DisqError
-from disq.srl.allennlp import AllenNlpLabeller
+from disq.srl.allennlp import AllenNlpTagger
 from disq.srl.frames import Frame, Parse, Role, roles_of
 
 PIECES = [
@@ -70,30 +70,30 @@ def write_archive(folder, extra=None, leave_out=""):
 
 def test_an_archive_and_its_folder_give_roles_for_the_finders_predicates(folder):
     for path in (write_archive(folder), folder):
-        [parse] = AllenNlpLabeller(path, SecondWord(), "cpu").parse(SENTENCES[:1])
+        [parse] = AllenNlpTagger(path, SecondWord(), "cpu").parse(SENTENCES[:1])
         assert parse.frames == (Frame(1, (Role("ARG0", 0, 6),)),)
 
 
 def test_weights_that_hold_an_object_are_not_unpickled(folder):
     archive = write_archive(folder, extra={"note": Fraction(1, 3)})
     with pytest.raises(DisqError, match="other than tensors"):
-        AllenNlpLabeller(archive, SecondWord(), "cpu")
+        AllenNlpTagger(archive, SecondWord(), "cpu")
 
 
 def test_another_kind_of_model_is_refused(folder):
     archive = write_archive(folder, extra={"encoder.weight": torch.zeros(1)})
     with pytest.raises(DisqError, match="not a BERT SRL model"):
-        AllenNlpLabeller(archive, SecondWord(), "cpu")
+        AllenNlpTagger(archive, SecondWord(), "cpu")
 
 
 def test_a_missing_or_damaged_archive_is_named(folder):
     archive = write_archive(folder, leave_out="vocabulary")
     with pytest.raises(DisqError, match=r"lacks vocabulary/labels\.txt"):
-        AllenNlpLabeller(archive, SecondWord(), "cpu")
+        AllenNlpTagger(archive, SecondWord(), "cpu")
     archive.write_bytes(archive.read_bytes()[:2000])
     for path in (archive, folder / "absent.tar.gz"):
         with pytest.raises(DisqError, match=f"{path.name} cannot be read"):
-            AllenNlpLabeller(path, SecondWord(), "cpu")
+            AllenNlpTagger(path, SecondWord(), "cpu")
 
 
 @pytest.mark.allennlp
@@ -105,9 +105,9 @@ def test_roles_equal_those_of_real_allennlp(folder):
     subprocess.run(
         [python, Path(__file__).parents[1] / "allennlp_reference.py", folder], check=True
     )
-    labeller = AllenNlpLabeller(folder / "model.tar.gz", SecondWord(), "cpu")
+    tagger = AllenNlpTagger(folder / "model.tar.gz", SecondWord(), "cpu")
     expected = json.loads((folder / "tags.json").read_text())
     assert len({tuple(tags) for tags in expected[1]}) > 3  # the predicate's place matters
     for words, tags in zip(SENTENCES, expected, strict=True):
-        frames = labeller.frames(words, range(len(words)))
+        frames = tagger.frames(words, range(len(words)))
         assert [frame.roles for frame in frames] == [roles_of(own) for own in tags]

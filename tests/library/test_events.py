@@ -8,7 +8,7 @@ from disq.errors import DisqError
 from disq.events import candidate_pairs, extract_events
 from disq.records import Event
 from disq.srl.frames import Frame, Parse, roles_of
-from tests.tagger import real_labeller
+from tests.tagger import real_tagger
 
 CLAUSES = {
     "When I want to buy, they run from you – they keep changing their prices": [
@@ -55,17 +55,17 @@ WHOLE = [
 
 @pytest.mark.parametrize(("argument", "texts"), [*CLAUSES.items(), *((a, [a]) for a in WHOLE)])
 def test_events_are_small_true_clauses_as_written(argument, texts):
-    [events] = extract_events([argument], real_labeller())
+    [events] = extract_events([argument], real_tagger())
     assert [event.text for event in events] == texts
 
 
 def test_an_event_has_its_spans_and_predicate():
-    [events] = extract_events(["She was arrested and charged"], real_labeller())
+    [events] = extract_events(["She was arrested and charged"], real_tagger())
     assert events[1] == Event("She was charged", ((0, 7), (21, 28)), "charged")
 
 
 class AnyRoles:
-    """Draws a parse at random, as wrong as a labeller could ever be."""
+    """Draws a parse at random, as wrong as a tagger could ever be."""
 
     PARTS = ("VERB VBD", "VERB VBN", "VERB VB", "AUX VBZ", "NOUN NN", "PRON WP", "ADV WRB")
     PARTS += ("CCONJ CC", "PUNCT ,", "PART TO", "ADP IN", "SCONJ IN")

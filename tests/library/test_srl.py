@@ -15,7 +15,7 @@ from disq.srl.head import Head
 from disq.srl.tagger import WEIGHTS, load_head
 from disq.srl.tokens import MAX_SENTENCE_WORDS, split_sentences, split_words
 from disq.srl.treebank import read_treebank, span_score
-from tests.tagger import real_labeller
+from tests.tagger import real_tagger
 
 TAGS = ["O", "B-A", "I-A", "B-B", "I-B"]
 
@@ -120,7 +120,7 @@ def test_the_shipped_head_is_small():
 
 
 def test_the_tagger_finds_predicates_and_roles():
-    [parse] = real_labeller().parse([["The", "dog", "did", "n't", "chase", "the", "cat", "."]])
+    [parse] = real_tagger().parse([["The", "dog", "did", "n't", "chase", "the", "cat", "."]])
     assert [frame.predicate for frame in parse.frames] == [2, 4]
     assert " ".join(tags_of(parse.frames[1].roles, 8)) == (
         "B-ARG0 I-ARG0 O B-ARGM-NEG B-V B-ARG1 I-ARG1 O"
@@ -129,11 +129,11 @@ def test_the_tagger_finds_predicates_and_roles():
 
 def test_a_sentence_longer_than_the_encoder_reads_is_tagged_to_its_end():
     words = ["Xzqvkj9w7"] * 70 + [";", "she", "sold", "the", "house"]
-    [parse] = real_labeller().parse([words])
+    [parse] = real_tagger().parse([words])
     assert parse.frames[-1].predicate == 72
 
 
 def test_f1_on_a_tenth_of_dev_is_over_80(data_dir):
     sentences = read_treebank(data_dir / "srl/dev.jsonl.gz")[::10]
-    found = real_labeller().parse([sentence.words for sentence in sentences])
+    found = real_tagger().parse([sentence.words for sentence in sentences])
     assert span_score([sentence.gold for sentence in sentences], found).f1 > 0.8

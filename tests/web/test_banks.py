@@ -86,7 +86,7 @@ def test_a_frozen_version_never_changes(corpus, admin):
 
 def test_a_judge_that_is_still_at_work_is_not_frozen(corpus):
     Verdict.objects.filter(value="unreadable").delete()
-    with pytest.raises(DisqError, match="has not judged 1 pairs"):
+    with pytest.raises(DisqError, match="has not judged 1 pair"):
         freeze_bank(None, corpus)
 
 

@@ -24,7 +24,7 @@ from disq.srl.frames import Frame, Parse, Role
 from disqsite.cli import app
 from disqsite.cli import judging as commands
 from tests.mock_endpoint import MODEL, Fault, mock_endpoint
-from tests.tagger import real_labeller
+from tests.tagger import real_tagger
 from tests.tiny_models import write_tiny_model
 
 RESULT = "Contingency.Cause.Result"
@@ -42,7 +42,7 @@ class SubjectThenVerb:
 
 @pytest.fixture(autouse=True)
 def _quick(monkeypatch):
-    monkeypatch.setattr(extraction_work, "load_labeller", lambda *_: SubjectThenVerb())
+    monkeypatch.setattr(extraction_work, "load_tagger", lambda *_: SubjectThenVerb())
     monkeypatch.setattr(commands, "start_django", lambda: None)
 
 
@@ -253,7 +253,7 @@ def test_the_commands_extract_and_judge_a_part_and_then_the_rest(corpus, server)
 
 
 def test_the_commands_events_and_srl(tmp_path):
-    real_labeller()
+    real_tagger()
     assert json.loads(run("events", "It's very frustrating.", "--json")) == [
         {"text": "It's very frustrating", "predicate": "'s", "spans": [[0, 21]]}
     ]

@@ -45,6 +45,15 @@ def test_from_a_bank_to_scores_and_back(disq, tmp_path):
     assert json.loads(disq.run("freeze", "demo", "--json").stdout)["version"] == 1
 
 
+def test_a_sample_of_questions_is_the_one_that_score_takes(disq, tmp_path):
+    options = ("--sample", 3, "--seed", 5)
+    asked = rows_of(disq.run("questions", DEMO, *options).stdout)
+    answers = [row | {"answer": row["expected"]} for row in asked]
+    (tmp_path / "answers.jsonl").write_text("\n".join(map(json.dumps, answers)))
+    overall = disq.json("score", tmp_path / "answers.jsonl", "--bank", DEMO, *options)["overall"]
+    assert (overall["discourses"], overall["disq"]) == (3, 1)
+
+
 def test_bad_input_names_the_cause(disq, tmp_path):
     for arguments, cause in [
         (("questions", "nothing"), "no bank and no file named 'nothing'"),

@@ -4,7 +4,7 @@ import pytest
 from django.urls import reverse
 
 from annotation.models import Discourse, Item, Judge, Pair, Study, Verdict
-from annotation.studies import design
+from annotation.studies import curating, design
 from annotation.studies.display import locate, pieces
 from annotation.studies.drawing import TARGETED_FORMS, candidates
 from annotation.studies.guidelines import default_guidelines, guidelines_html
@@ -95,10 +95,10 @@ def test_gold_comes_from_outside_the_sample_unless_that_has_every_pair():
     everything = make_study("all", sampling="all", start=False)
     [gold] = add_known(everything, "gold", True)
     assert len(names(everything)) == 67
-    design.remove_known_item(None, gold)
+    curating.remove_known_item(None, gold)
     assert len(names(everything)) == 68
     with pytest.raises(DisqError, match="does not ask"):
-        design.add_known_item(
+        curating.add_known_item(
             None, study, gold.pair, kind="gold", right_answer=False, form="contrast"
         )
 
@@ -125,8 +125,17 @@ def test_a_bad_design_is_refused_and_leaves_nothing(options, message):
 
 def test_a_judge_that_is_still_at_work_is_refused():
     Verdict.objects.filter(judge=model_judge(lambda _: 1)).first().delete()
-    with pytest.raises(DisqError, match="1 pairs still to judge"):
+    with pytest.raises(DisqError, match="has not judged 1 pair"):
         make_study()
+
+
+def test_pairs_that_no_judge_is_asked_about_do_not_hold_up_a_study():
+    judge = model_judge(lambda _: 1)
+    discourse = judge.corpus.discourses.first()
+    discourse.sense = "Contingency.Cause.NegResult"
+    discourse.save()
+    judge.verdicts.filter(pair__discourse=discourse).delete()
+    assert make_study().judge == judge
 
 
 def test_an_admin_makes_and_changes_a_study_by_its_forms(admin, annotator, as_user):

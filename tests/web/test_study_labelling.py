@@ -20,7 +20,7 @@ def abandon(annotator):
 
 
 def labels_per_item(study):
-    return Counter(Counter(one.item for one in Results(study).answers["sample"]).values())
+    return Counter(Counter(one.item for one in Results(study).labels["sample"]).values())
 
 
 def test_a_label_that_is_sent_twice_is_saved_once_and_never_undoes_a_later_one():
@@ -70,7 +70,7 @@ def test_a_late_label_is_kept_and_counts_if_a_place_can_be_found():
     assert prompt.hand() == []
     assert (labels_per_item(study), Results(study).past_the_overlap) == ({1: 2}, 1)
     prompt.send(label(taken[0], "skip", revises=True))
-    assert [one.yes for one in Results(study).answers["sample"]] == [True, True]
+    assert [one.yes for one in Results(study).labels["sample"]] == [True, True]
 
 
 @pytest.mark.parametrize("seed", range(4))

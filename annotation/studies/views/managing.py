@@ -10,18 +10,13 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.corpora.access import corpora_for
-from annotation.models import Study
 from annotation.pages import Request, admins, errors_on, go_back, page_of
-from annotation.studies import browsing, design, forms, label_files, people
-from annotation.studies.access import studies_for
+from annotation.studies import browsing, curating, design, forms, label_files, people
+from annotation.studies.access import study_or_404
 from annotation.studies.dashboard import standing_of
 from annotation.studies.display import shown
 from annotation.studies.drawing import TARGETED_FORMS
 from disq.protocol import Form, statement
-
-
-def _study(request: Request, pk: int) -> Study:
-    return get_object_or_404(studies_for(request.user), pk=pk)
 
 
 @admins
@@ -41,7 +36,7 @@ def new(request: Request) -> HttpResponse:
 
 @admins
 def settings(request: Request, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     initial = {name: getattr(study, name) for name in design.SETTINGS}
     form = forms.SettingsForm(request.POST or None, initial=initial)
     if form.is_valid():
@@ -58,19 +53,19 @@ def change_state(request: Request, pk: int) -> HttpResponse:
     change = {"open": design.open_study, "closed": design.close_study}
     if request.POST.get("state") not in change:
         raise Http404
-    return redirect(change[request.POST["state"]](request.user, _study(request, pk)))
+    return redirect(change[request.POST["state"]](request.user, study_or_404(request.user, pk)))
 
 
 @admins
 @require_POST
 def change_item(request: Request, pk: int, item_pk: int) -> HttpResponse:
-    item = get_object_or_404(_study(request, pk).items, pk=item_pk)
+    item = get_object_or_404(study_or_404(request.user, pk).items, pk=item_pk)
     match request.POST.get("action"):
         case "exclude" | "restore" as action:
-            design.set_excluded(request.user, item, action == "exclude")
+            curating.set_excluded(request.user, item, action == "exclude")
             messages.success(request, f"{item} is {action}d.")
         case "remove":
-            design.remove_known_item(request.user, item)
+            curating.remove_known_item(request.user, item)
         case _:
             raise Http404
     return go_back(request, reverse("study-items", args=[pk]))
@@ -78,7 +73,7 @@ def change_item(request: Request, pk: int, item_pk: int) -> HttpResponse:
 
 @admins
 def spare_pairs(request: Request, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     page = page_of(request, browsing.spare_pairs(study, request.GET.get("search", "")), 10)
     rows = [(pair, shown(study, pair, TARGETED_FORMS[pair.discourse.sense])) for pair in page]
     return render(request, "studies/spare_pairs.html", {"study": study, "page": page, "rows": rows})
@@ -86,14 +81,14 @@ def spare_pairs(request: Request, pk: int) -> HttpResponse:
 
 @admins
 def known_item(request: Request, pk: int, pair_pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     pair = get_object_or_404(browsing.spare_pairs(study), pk=pair_pk)
-    keys = design.forms_for_known_item(study, pair)
+    keys = curating.forms_for_known_item(study, pair)
     statements = {key: statement(Form.from_key(key)) for key in keys}
     form = forms.KnownItemForm(request.POST or None, statements)
     if form.is_valid():
         with errors_on(form):
-            item = design.add_known_item(request.user, study, pair, **form.cleaned_data)
+            item = curating.add_known_item(request.user, study, pair, **form.cleaned_data)
             messages.success(request, f"{item} is now a {item.kind} item.")
             return redirect("study-spare-pairs", pk)
     context = {"study": study, "form": form, "item": shown(study, pair, keys[0])}
@@ -102,7 +97,7 @@ def known_item(request: Request, pk: int, pair_pk: int) -> HttpResponse:
 
 @admins
 def members(request: Request, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     action = request.POST.get("action")
     adding = forms.MembersForm(request.POST if action == "add" else None, study)
     inviting = forms.InviteForm(request.POST if action == "invite" else None)
@@ -128,7 +123,7 @@ def members(request: Request, pk: int) -> HttpResponse:
 @admins
 @require_POST
 def change_member(request: Request, pk: int, member_pk: int) -> HttpResponse:
-    member = get_object_or_404(_study(request, pk).members, pk=member_pk)
+    member = get_object_or_404(study_or_404(request.user, pk).members, pk=member_pk)
     change = {"remove": people.remove_member, "admit": people.waive_practice}
     if request.POST.get("action") not in change:
         raise Http404
@@ -139,14 +134,14 @@ def change_member(request: Request, pk: int, member_pk: int) -> HttpResponse:
 @admins
 @require_POST
 def withdraw_invite(request: Request, pk: int, invite_pk: int) -> HttpResponse:
-    invite = get_object_or_404(_study(request, pk).invites, pk=invite_pk)
+    invite = get_object_or_404(study_or_404(request.user, pk).invites, pk=invite_pk)
     people.withdraw_invite(request.user, invite)
     return redirect("study-people", pk)
 
 
 @admins
 def import_labels(request: Request, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     form = forms.LabelsForm(request.POST or None, request.FILES or None)
     if form.is_valid():
         upload = form.cleaned_data["file"]

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from annotation.models import Study
 from annotation.pages import Request, download, page_of, render_with_exhibits, researchers
 from annotation.studies import adjudication, browsing, dashboard, label_files, methods
-from annotation.studies.access import memberships_of, studies_for
+from annotation.studies.access import memberships_of, studies_for, study_or_404
 from annotation.studies.display import WITH_TEXT, shown
 from annotation.studies.forms import DashboardForm
 from annotation.studies.labelling import MAX_COMMENT
@@ -22,10 +22,6 @@ _PAIRS_A_PAGE = 12
 _RULINGS = {"yes": True, "no": False, "withdraw": None}
 
 
-def _study(request: Request, pk: int) -> Study:
-    return get_object_or_404(studies_for(request.user), pk=pk)
-
-
 @researchers
 def studies(request: Request) -> HttpResponse:
     page = page_of(request, studies_for(request.user).order_by("-pk"))
@@ -34,7 +30,7 @@ def studies(request: Request) -> HttpResponse:
 
 @researchers
 def study(request: Request, pk: int) -> HttpResponseBase:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     results = Results(study)
     form = DashboardForm(request.GET, list(results.ratings.by_relation))
     form.is_valid()
@@ -62,7 +58,7 @@ def study(request: Request, pk: int) -> HttpResponseBase:
         "relation": relation,
         "page": page,
         "figures": figures,
-        "gold": results.gold_accuracy(results.answers["gold"]),
+        "gold": results.gold_accuracy(results.labels["gold"]),
         "is_member": memberships_of(request.user).filter(study=study, active=True).exists(),
     }
     return render_with_exhibits(request, "studies/dashboard.html", context, exhibits)
@@ -70,7 +66,7 @@ def study(request: Request, pk: int) -> HttpResponseBase:
 
 @researchers
 def items(request: Request, pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     counts = browsing.item_counts(study)
     kind = request.GET["kind"] if request.GET.get("kind") in counts else "sample"
     page = page_of(request, browsing.items_of(study, kind), 20)
@@ -82,7 +78,7 @@ def items(request: Request, pk: int) -> HttpResponse:
 @researchers
 def queue(request: Request, pk: int) -> HttpResponse:
     """Goes to the next item that waits for a ruling."""
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     waiting, after = adjudication.queue(study), request.GET.get("after", "")
     if not waiting:
         rulings = adjudication.standing_rulings(study)
@@ -95,7 +91,7 @@ def queue(request: Request, pk: int) -> HttpResponse:
 @researchers
 @never_cache
 def item(request: Request, pk: int, item_pk: int) -> HttpResponse:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     item = get_object_or_404(study.items.select_related(*WITH_TEXT), pk=item_pk)
     if request.method == "POST":
         if request.POST.get("ruling") not in _RULINGS:
@@ -127,7 +123,7 @@ def _last_ruled(request: Request, study: Study) -> int | None:
 
 @researchers
 def export(request: Request, pk: int) -> HttpResponseBase:
-    study = _study(request, pk)
+    study = study_or_404(request.user, pk)
     match request.GET.get("file"):
         case None:
             context = {"study": study, "methods": methods.methods_paragraph(Results(study))}
