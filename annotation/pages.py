@@ -1,5 +1,6 @@
 """What the views of both apps share: roles, paging, downloads and exhibits."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -9,6 +10,7 @@ from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db import connection
+from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
@@ -64,6 +66,12 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 def page_of(request: HttpRequest, rows: Any, size: int = 25) -> Page:
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def of_asked_corpus(request: HttpRequest, rows: QuerySet, path: str = "corpus") -> QuerySet:
+    """Narrows a list, if its address has `?corpus=ID`."""
+    asked = request.GET.get("corpus", "")
+    return rows.filter(**{f"{path}__pk": asked}) if re.fullmatch("[0-9]{1,9}", asked) else rows
 
 
 def go_back(request: HttpRequest, otherwise: str) -> HttpResponse:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
-from django.shortcuts import render
+from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
 from annotation.corpora.access import corpora_for
 from annotation.corpora.selectors import count_for_corpus
+from annotation.corpora.uploads import uploads_for
 from annotation.jobs.selectors import jobs_for
 from annotation.models import Bank, Corpus, Discourse, Job, Judge, Pair, Study
-from annotation.pages import Request, page_of
+from annotation.pages import Request, page_of, researchers
 from evaluation.models import Run
 
 
@@ -29,6 +30,17 @@ def home(request: Request) -> HttpResponse:
     corpora = with_counts(corpora_for(request.user)).order_by("-pk")
     jobs = jobs_for(request.user).filter(state__in=Job.ACTIVE).order_by("pk")[:5]
     return render(request, "home.html", {"corpora": page_of(request, corpora, 10), "jobs": jobs})
+
+
+@researchers
+def job_page(request: Request, pk: int) -> HttpResponse:
+    """Leads to the page that shows a job's progress, and later its result."""
+    job = get_object_or_404(jobs_for(request.user), pk=pk)
+    if runs := list(job.runs.all()[:2]):
+        return redirect(runs[0] if len(runs) == 1 else runs[0].experiment)
+    if job.corpus:
+        return redirect("corpus-build" if request.user.is_admin else "corpus-judges", job.corpus.pk)
+    return redirect(uploads_for(request.user).filter(job=job, imported=False).first() or "corpora")
 
 
 def with_counts(corpora: QuerySet[Corpus]) -> QuerySet[Corpus]:
@@ -64,7 +76,7 @@ def steps_of(corpus: Corpus) -> list[Step]:
             "Verification",
             facts["counted_studies"],
             "study,studies",
-            reverse("studies"),
+            reverse("studies") + mine,
             "Make a study",
             reverse("study-new") + mine,
         ),

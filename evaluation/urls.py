@@ -7,6 +7,7 @@ from evaluation.runs import views as runs
 
 urlpatterns = [
     path("", home.home, name="home"),
+    path("jobs/<int:pk>/", home.job_page, name="job"),
     path("runs/", runs.run_list, name="runs"),
     path("runs/new/", runs.launch_runs, name="launch"),
     path("runs/experiments/<int:pk>/", runs.experiment, name="experiment"),

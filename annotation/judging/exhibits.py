@@ -10,6 +10,7 @@ from annotation.judging.selectors import UNREADABLE, YES, Tally
 from annotation.models import Judge, Verdict
 from disq.agreement import make_ratings, rater_pair
 from disq.exhibits import Cell, Exhibit, charts
+from disq.resampling import Estimate
 from disq.senses import relation_of
 
 
@@ -39,12 +40,16 @@ def relations_exhibit(judges: Sequence[Judge]) -> Exhibit:
         [accepted[r, j.pk] / read[r, j.pk] if read[r, j.pk] else None for j in judges]
         for r in relations
     ]
+    series = {
+        name: [None if row[place] is None else Estimate(row[place] or 0) for row in shares]
+        for place, name in enumerate(names)
+    }
     return Exhibit(
         "relations",
         "Share of Yes by relation",
         ("Relation", *names),
         [(relation, *row) for relation, row in zip(relations, shares, strict=True)],
-        draw=charts.heat_map(relations, names, shares) if relations else None,
+        draw=charts.intervals(relations, series, "Share of Yes") if relations else None,
     )
 
 

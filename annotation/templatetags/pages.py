@@ -36,9 +36,10 @@ def exhibit(context: Context, shown: Exhibit | None, folded: bool = False) -> di
 
 
 @register.inclusion_tag("parts/job.html", takes_context=True)
-def job_progress(context: Context, job: Job) -> dict[str, Any]:
+def job_progress(context: Context, job: Job, linked: bool = False) -> dict[str, Any]:
     return {
         "job": job,
+        "linked": linked,
         "progress": progress_of(job),
         "user": context["user"],
         "csrf_token": context.get("csrf_token"),

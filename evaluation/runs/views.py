@@ -2,12 +2,12 @@ from django.http import Http404, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
-from annotation.corpora.access import corpora_for
 from annotation.pages import (
     Request,
     admins,
     download,
     errors_on,
+    of_asked_corpus,
     page_of,
     render_with_exhibits,
     researchers,
@@ -30,9 +30,7 @@ from evaluation.runs.services import launch
 
 @researchers
 def run_list(request: Request) -> HttpResponse:
-    runs = runs_for(request.user).reverse()
-    if (corpus := request.GET.get("corpus", "")).isdecimal():
-        runs = runs.filter(bank__corpus__in=corpora_for(request.user).filter(pk=corpus))
+    runs = of_asked_corpus(request, runs_for(request.user).reverse(), "bank__corpus")
     return render(request, "runs/list.html", {"runs": page_of(request, runs, size=50)})
 
 

@@ -8,8 +8,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from annotation.models import Study
-from annotation.pages import Request, download, page_of, render_with_exhibits, researchers
+from annotation.banks.selectors import banks_for
+from annotation.models import Bank, Study
+from annotation.pages import (
+    Request,
+    download,
+    of_asked_corpus,
+    page_of,
+    render_with_exhibits,
+    researchers,
+)
 from annotation.studies import adjudication, browsing, dashboard, label_files, methods
 from annotation.studies.access import memberships_of, studies_for, study_or_404
 from annotation.studies.display import WITH_TEXT, shown
@@ -24,7 +32,7 @@ _RULINGS = {"yes": True, "no": False, "withdraw": None}
 
 @researchers
 def studies(request: Request) -> HttpResponse:
-    page = page_of(request, studies_for(request.user).order_by("-pk"))
+    page = page_of(request, of_asked_corpus(request, studies_for(request.user).order_by("-pk")))
     return render(request, "studies/list.html", {"page": page, "rows": browsing.progress(page)})
 
 
@@ -126,7 +134,12 @@ def export(request: Request, pk: int) -> HttpResponseBase:
     study = study_or_404(request.user, pk)
     match request.GET.get("file"):
         case None:
-            context = {"study": study, "methods": methods.methods_paragraph(Results(study))}
+            banks = banks_for(request.user).filter(corpus=study.corpus)
+            context = {
+                "study": study,
+                "methods": methods.methods_paragraph(Results(study)),
+                "banks": banks.exclude(policy=Bank.Policy.JUDGE)[:5],
+            }
             return render(request, "studies/export.html", context)
         case "csv" | "jsonl" as extension:
             return download(label_files.label_lines(study, extension), f"{study} labels", extension)
