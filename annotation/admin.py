@@ -4,6 +4,7 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.auth.models import Group
 from django.db import models
 from django.http import HttpRequest
 
@@ -54,6 +55,7 @@ class BackDoor(admin.ModelAdmin):
 
 
 admin.site.site_header = admin.site.site_title = "DiSQ's tables"
+admin.site.unregister(Group)  # roles stand in for groups
 admin.site.login_form = SignInForm
 for model in apps.get_models():
     if model._meta.app_label in APPS and not model._meta.is_composite_pk:

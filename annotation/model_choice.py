@@ -10,6 +10,8 @@ from annotation.models import Endpoint
 from disq.backends import base
 from disq.errors import DisqError
 
+SUGGESTED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"  # small enough for any CPU
+
 
 def endpoint_named(name: str | None) -> Endpoint | None:
     endpoint = Endpoint.objects.filter(name=name).first()

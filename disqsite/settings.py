@@ -47,10 +47,10 @@ if DISQ_URL.scheme == "https":
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 INSTALLED_APPS = [
+    "django.contrib.auth",  # first, since our admin takes its groups away
     "annotation",
     "evaluation",
     "django.contrib.admin",
-    "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
     "django.contrib.messages",

@@ -4,11 +4,11 @@ from dataclasses import replace
 from importlib.resources import as_file, files
 
 from annotation.corpora.services import import_corpus
+from annotation.model_choice import SUGGESTED_MODEL
 from annotation.models import Corpus, Role, User
 from annotation.studies.design import create_study
 from disq.protocol import load_protocol
 from disq.readers import read_corpus
-from evaluation.runs.forms import SUGGESTED_MODEL
 from evaluation.runs.plans import Plan
 from evaluation.runs.services import launch
 

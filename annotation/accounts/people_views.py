@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -32,7 +33,7 @@ def person_new(request: Request) -> HttpResponse:
             return render(request, "accounts/password.html", context)
     lead = "DiSQ makes up their password. Annotators can also join by a study's invite link."
     page = {"title": "Add a person", "lead": lead, "form": form, "submit": "Add"}
-    return render(request, "form_page.html", page)
+    return render(request, "form_page.html", page | {"back": reverse("people")})
 
 
 @admins

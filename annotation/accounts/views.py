@@ -8,6 +8,7 @@ from django.contrib.auth.views import LoginView
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -55,7 +56,7 @@ def own_password(request: Request) -> HttpResponse:
             messages.success(request, "Your password is changed. Other browsers are signed out.")
             return redirect("account")
     context = {"title": "Change your password", "form": form, "submit": "Change password"}
-    return render(request, "form_page.html", context)
+    return render(request, "form_page.html", context | {"back": reverse("account")})
 
 
 @require_POST

@@ -18,10 +18,10 @@ class FreezeForm(forms.Form):
     )
     judge = forms.ModelChoiceField(Judge.objects.none(), empty_label=None, required=False)
     keep_unaccepted = forms.BooleanField(
-        label="Where the judge accepted no pair of a discourse, keep them all, flagged",
+        label="Keep a discourse of which the judge accepted no pair, with all its pairs flagged",
         initial=True,
         required=False,
-        help_text="The paper does so. Otherwise such a discourse is dropped.",
+        help_text="The paper does so. Otherwise, and in a bank of confirmed pairs, it is dropped.",
     )
 
     def __init__(self, corpus: Corpus, *args: Any, **kwargs: Any) -> None:

@@ -82,5 +82,6 @@ def freeze(request: Request, pk: int) -> HttpResponse:
         "lead": "A bank version never changes, so later labels cannot move a score.",
         "form": form,
         "submit": "Freeze",
+        "back": corpus.get_absolute_url(),
     }
     return render(request, "form_page.html", context)

@@ -6,9 +6,13 @@ from typing import Any
 
 from disq.exhibits import Exhibit, charts
 from disq.readers import CorpusContent
+from disq.readers.collector import FILTERED_OUT
+from disq.readers.sense_names import NO_EVENT_RELATION
 
 _FIRST_DISCOURSES = 5
 _FIRST_SKIPPED = 100
+_SOME_DOCUMENTS = 8
+_MEANT = (FILTERED_OUT, NO_EVENT_RELATION)  # reasons to skip a row that nobody needs to mend
 _FORMAT_NAMES = {
     "authors": "The DiSQ authors' bank",
     "pdtb3": "PDTB-3 pipe files",
@@ -20,6 +24,8 @@ _FORMAT_NAMES = {
 def preview_of(content: CorpusContent) -> dict[str, Any]:
     """Counts are lists of pairs, since PostgreSQL does not keep the order of keys."""
     first = content.discourses[:_FIRST_DISCOURSES]
+    documents = list(dict.fromkeys(d.document for d in content.discourses if d.document))
+    faults_first = sorted(content.skipped, key=lambda row: row.reason in _MEANT)
     return {
         "problem": content.problem,
         "format": format_name(content.format),
@@ -31,6 +37,8 @@ def preview_of(content: CorpusContent) -> dict[str, Any]:
         "rows": content.imported_rows + len(content.skipped),
         "discourses": len(content.discourses),
         "pairs": content.pair_count,
+        "documents": len(documents),
+        "some_documents": documents[:: len(documents) // _SOME_DOCUMENTS + 1],
         "senses": Counter(discourse.sense for discourse in content.discourses).most_common(),
         "first": [
             {
@@ -44,7 +52,7 @@ def preview_of(content: CorpusContent) -> dict[str, Any]:
         ],
         "skipped": len(content.skipped),
         "reasons": list(content.skipped_counts.items()),
-        "first_skipped": [asdict(row) for row in content.skipped[:_FIRST_SKIPPED]],
+        "first_skipped": [asdict(row) for row in faults_first[:_FIRST_SKIPPED]],
         "sample": asdict(content.sample) if content.sample else None,
     }
 

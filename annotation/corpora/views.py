@@ -66,5 +66,6 @@ def corpus_licence(request: Request, pk: int) -> HttpResponseBase:
         "title": f"Licence and credit of {corpus.name}",
         "lead": "Banks that are frozen already keep what they had.",
         "submit": "Save",
+        "back": corpus.get_absolute_url(),
     }
     return render(request, "form_page.html", context)

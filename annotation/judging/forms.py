@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 
 from annotation.judging.services import HIGHEST_CAP, Extracting, Judging
-from annotation.model_choice import describe_model
+from annotation.model_choice import SUGGESTED_MODEL, describe_model
 from annotation.models import Corpus, Endpoint, Verdict
 from disq.backends import DTYPES
 from disq.events import MAX_PAIRS
@@ -17,7 +17,8 @@ class BuildForm(forms.Form):
         label="Judge",
         max_length=500,
         help_text="A Hugging Face name, a folder, or an endpoint's model. Use an instruction-tuned "
-        "model of about 13B parameters or more, as the paper did.",
+        "model of about 13B parameters or more, as the paper did. To try it out on a laptop: "
+        f"{SUGGESTED_MODEL}.",
     )
     endpoint = forms.ModelChoiceField(
         Endpoint.objects.order_by("name"), required=False, empty_label="None: a local model"

@@ -6,12 +6,13 @@ from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, Query
 
 from annotation.corpora.access import corpora_for
 from annotation.models import Bank, Corpus, Discourse, Extraction, Job, Judge, Pair, User, Verdict
-from disq.cautions import LITTLE_PROBABILITY, NEARLY_ALL
+from disq.cautions import LITTLE_PROBABILITY
 from disq.errors import DisqError
 from disq.judging import claim_of
 from disq.senses import SENSES
 
 FEWEST_TO_WARN = 10
+NEARLY_ALL = 0.9
 YES, NO, UNREADABLE = Verdict.Value.YES, Verdict.Value.NO, Verdict.Value.UNREADABLE
 
 

@@ -59,7 +59,7 @@ def start_extraction(
         "which": _which(extracting),
         "then": asdict(then) if then else None,
     }
-    title = f"Events of {corpus}"
+    title = f"Events of {corpus}" + (f", for {then.model['name']} to judge" if then else "")
     return _start(user, corpus, "extract", title, Queue.SRL, "discourses", params, foreground)
 
 

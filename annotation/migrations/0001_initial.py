@@ -228,7 +228,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "abstract": False,
+                "verbose_name_plural": "audit entries",
             },
         ),
         migrations.CreateModel(

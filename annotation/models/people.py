@@ -39,5 +39,8 @@ class Made(models.Model):
 class AuditEntry(Made):
     action = models.TextField()
 
+    class Meta:
+        verbose_name_plural = "audit entries"
+
     def __str__(self) -> str:
         return self.action

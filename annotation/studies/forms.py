@@ -28,7 +28,10 @@ class StudyForm(forms.Form):
         "The least sure pairs give no corpus figure.",
     )
     size = forms.IntegerField(
-        label="Pairs", min_value=1, required=False, help_text="Not needed for every pair."
+        label="Pairs",
+        min_value=1,
+        required=False,
+        help_text="How many to draw. A study of every pair ignores it.",
     )
     counterfactuals = forms.IntegerField(
         min_value=0,
@@ -172,7 +175,7 @@ class LabelsForm(forms.Form):
 class DashboardForm(forms.Form):
     relation = forms.ChoiceField(required=False)
     width = forms.FloatField(
-        label="Interval width wanted",
+        label="Plan labels for intervals this wide",
         min_value=0.01,
         max_value=1,
         required=False,

@@ -12,7 +12,7 @@ from disq.exhibits import Cell, Exhibit, cell_text
 from disq.resampling import Estimate
 
 register = Library()
-_OPEN_ROWS = 12  # a longer table under a figure starts folded
+_OPEN_ROWS, _OPEN_COLUMNS = 12, 8  # a larger table under a figure starts folded
 
 
 @register.inclusion_tag("parts/exhibit.html", takes_context=True)
@@ -31,7 +31,8 @@ def exhibit(context: Context, shown: Exhibit | None, folded: bool = False) -> di
         "columns": zip(shown.columns, numeric, strict=True),
         "rows": [zip(row, numeric, strict=True) for row in shown.rows],
         "drawn": bool(shown.draw),  # a template would call it
-        "folded": shown.draw and (folded or len(shown.rows) > _OPEN_ROWS),
+        "folded": shown.draw
+        and (folded or len(shown.rows) > _OPEN_ROWS or len(shown.columns) > _OPEN_COLUMNS),
     }
 
 

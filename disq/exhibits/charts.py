@@ -105,7 +105,7 @@ def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[flo
     def draw(figure: "Figure", theme: Theme) -> None:
         across = min(3, len(panels))
         down = math.ceil(len(panels) / across)
-        figure.set_size_inches(max(4.2, 3.2 * across), 0.6 + 3.0 * down)
+        figure.set_size_inches(max(4.2, 3.6 * across), 0.6 + 3.0 * down)
         angles = np.linspace(0, 2 * np.pi, len(spokes) + 1)
         names = dict.fromkeys(name for series in panels.values() for name in series)
         styles = dict(zip(names, zip(cycle(theme.series), cycle(_DASHES)), strict=False))

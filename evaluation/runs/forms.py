@@ -4,13 +4,12 @@ from django import forms
 
 from annotation.banks.protocols import installed_protocol
 from annotation.banks.selectors import banks_for
+from annotation.model_choice import SUGGESTED_MODEL
 from annotation.models import Bank, Endpoint, User
 from disq.backends import DTYPES
 from disq.selection import Selection
 from evaluation.models import Run
 from evaluation.runs.plans import Plan
-
-SUGGESTED_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 
 
 def _ticks(choices: dict[str, str], **options: Any) -> forms.MultipleChoiceField:

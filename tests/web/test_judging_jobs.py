@@ -212,13 +212,13 @@ def test_own_examples_make_another_judge_and_the_two_are_compared(corpus, server
 
 @pytest.mark.parametrize(
     ("yes", "no", "mass", "warning"),
-    [(19, 1, 0.9, "Yes to nearly"), (0, 10, None, "No to nearly"), (9, 9, 0.02, "only 2%")],
+    [(18, 2, 0.9, "Yes to nearly"), (0, 10, None, "No to nearly"), (9, 9, 0.02, "only 2%")],
 )
 def test_a_judge_that_hardly_judges_is_warned_of(corpus, yes, no, mass, warning):
     judge = corpus.judges.create(name="j", mode="direct")
     [given] = selectors.Tally(judge, yes, no, 0, 0, mass).warnings
     assert warning in given
-    assert not selectors.Tally(judge, 18, 2, 0, 0, 0.9).warnings
+    assert not selectors.Tally(judge, 17, 3, 0, 0, 0.9).warnings
 
 
 def test_who_may_read_and_who_may_start(corpus, admin, researcher, annotator, as_user):

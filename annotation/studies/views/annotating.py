@@ -87,7 +87,7 @@ def practice(request: Request, pk: int) -> HttpResponse:
         if assignment is None or request.POST.get("answer") not in ("yes", "no"):
             raise Http404
         stages.answer_practice(assignment, request.POST["answer"] == "yes")
-        return redirect(f"{request.path}?feedback={assignment.token}")
+        return redirect(f"{request.path}?feedback={assignment.token}#feedback")
     answered = work.practice_of(member).exclude(answer="")
     assignment = work.with_token(answered, request.GET.get("feedback", ""))
     assignment = assignment or stages.next_practice(member)

@@ -134,10 +134,10 @@ def export(request: Request, pk: int) -> HttpResponseBase:
     study = study_or_404(request.user, pk)
     match request.GET.get("file"):
         case None:
-            banks = banks_for(request.user).filter(corpus=study.corpus)
+            results, banks = Results(study), banks_for(request.user).filter(corpus=study.corpus)
             context = {
                 "study": study,
-                "methods": methods.methods_paragraph(Results(study)),
+                "methods": methods.methods_paragraph(results) if results.labels_given else "",
                 "banks": banks.exclude(policy=Bank.Policy.JUDGE)[:5],
             }
             return render(request, "studies/export.html", context)

@@ -1,0 +1,52 @@
+"""Pages that must lead somewhere."""
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import reverse
+
+from annotation.banks.services import freeze_bank
+from annotation.judging.services import Extracting, start_extraction
+from tests.lab import add_corpus, launch_run
+from tests.studies import Annotator, demo_corpus, make_study
+
+NOWHERE = "http://127.0.0.1:9/v1"  # no worker runs, so nothing is sent
+
+
+def test_a_job_leads_to_its_own_page(admin, researcher, as_user):
+    corpus = demo_corpus()
+    run = launch_run(corpus.banks.get(), NOWHERE).runs.get()
+    several = launch_run(corpus.banks.get(), NOWHERE, layouts=["v1", "v2"])
+    extraction = start_extraction(None, corpus, Extracting())
+    for user, job, page in [
+        (researcher, run.job, run.get_absolute_url()),
+        (researcher, several.runs.first().job, several.get_absolute_url()),
+        (researcher, extraction, reverse("corpus-judges", args=[corpus.pk])),
+        (admin, extraction, reverse("corpus-build", args=[corpus.pk])),
+    ]:
+        client, address = as_user(user), reverse("job", args=[job.pk])
+        assert f'href="{address}"' in client.get("/").text
+        assert client.get(address).url == page
+
+
+def test_a_researcher_finds_a_studys_verified_bank_or_whom_to_ask(researcher, as_user):
+    study, client = make_study(size=4, overlap=1), as_user(researcher)
+    address = reverse("study-export", args=[study.pk])
+    page = client.get(address).text
+    assert "Ask an admin to freeze" in page and "0 annotators" not in page
+    Annotator(study, "ann").work(lambda item: "yes")
+    bank = freeze_bank(None, study.corpus, policy="confirmed")
+    page = client.get(address).text
+    assert f'<a href="{bank.get_absolute_url()}">demo@2</a>' in page and "demo@1" not in page
+
+
+def test_a_corpus_leads_to_its_own_studies(researcher, as_user):
+    study, other, client = make_study("the-study"), add_corpus("other"), as_user(researcher)
+    for asked, listed in ((study.corpus.pk, True), (other.pk, False), ("9" * 30, True)):
+        assert ("the-study" in client.get(reverse("studies"), {"corpus": asked}).text) == listed
+
+
+def test_a_preview_names_documents_and_lists_faults_before_harmless_skips(admin, as_user):
+    rows = ["arg1,arg2,sense,document", *[f"a{n},b,EntRel,d" for n in range(150)]]
+    rows += ["c,d,Reasn,d", "e,f,Reason,news_1"]
+    file = SimpleUploadedFile("mine.csv", "\n".join(rows).encode())
+    page = as_user(admin).post(reverse("corpus-upload"), {"chosen": file}, follow=True).text
+    assert "line 152" in page and "1 document, such as news_1" in page
