@@ -18,6 +18,7 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
+from disq.backends.devices import HAS_AVX512
 from disq.bank import make_bank
 from disq.protocol import load_protocol
 from disq.questions import LAYOUTS, Variant, questions
@@ -131,7 +132,7 @@ def measure(options, task):
         peers["llama-server"] = run("llama_server", task) | everything
     else:
         print("Left out: llama-server, which must be on PATH, and is set up for SmolLM2 only.")
-    if plain["on_cpu"] and options.dtype == "float32":
+    if plain["on_cpu"] and HAS_AVX512 and options.dtype == "float32":
         peers["DiSQ on torch's default kernels"] = run("ours_on_default_kernels", task) | everything
     standard = run("ours", task | {"protocol": "standard"})["seconds"]
     print("Ours under `standard`: {:.1f} s for one layout, {:.1f} s for four".format(*standard))

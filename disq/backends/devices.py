@@ -8,8 +8,10 @@ import torch
 
 from disq.errors import DisqError
 
-CPU_ROWS = 768  # tokens through the model at once: more fall out of the processor's cache
-MOST_TOKENS = 1280  # in a batch, which then takes two passes
+HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
+# New tokens in a batch, and in one pass through the model. AVX-512 multiplies so fast that a pass
+# must fit the processor's cache. Other processors gain more from fewer, larger products.
+MOST_TOKENS, CPU_ROWS = (1280, 768) if HAS_AVX512 else (2560, 3072)
 MOST_CUDA_TOKENS = 16384
 
 # oneDNN keeps 0.7 MB for each shape of product that it has met, by default for 1,024 shapes.

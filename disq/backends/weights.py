@@ -6,19 +6,18 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from disq.backends.devices import CPU_ROWS
+from disq.backends.devices import CPU_ROWS, HAS_AVX512
 
 _GATED = ("LlamaMLP", "MistralMLP", "Qwen2MLP", "Qwen3MLP")
 
 
 def use_onednn(model: Any, rearrange: bool) -> None:
-    """Multiplies float32 with oneDNN. torch's default, MKL, runs at half speed on AMD's CPUs.
+    """Multiplies float32 with oneDNN where there is AVX-512, which MKL leaves idle on AMD's CPUs.
 
     `rearrange` does once what every product would do again, and drops the plain weights. Some
     families read those outside their layer, as Mamba does.
     """
-    on_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    if not (on_x86 and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
+    if not (HAS_AVX512 and torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled):
         return
     head = model.get_output_embeddings()
     for layer in _linear_layers(model):

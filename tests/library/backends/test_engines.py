@@ -7,7 +7,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from disq.backends import ModelSpec, Reading, load, packed, wrap
+from disq.backends import ModelSpec, Reading, load, packed, weights, wrap
 from disq.backends.packed import PACKED_FAMILIES, PackedEngine
 from disq.backends.plain import BatchEngine, CacheEngine
 from tests.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
@@ -97,6 +97,20 @@ def test_hybrid_and_alibi_models_fall_back_and_are_right(family):
     assert isinstance(backend.engine, BatchEngine)
     assert f"not known to be exact for {family}" in backend.info.notes[0]
     assert_equals_plain(backend.engine, branching_prompts())
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs torch with oneDNN")
+@pytest.mark.parametrize("family", FAMILIES | FALLBACKS)
+@torch.no_grad()
+def test_onednn_gives_the_untouched_models_logits(family, tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "HAS_AVX512", True)  # oneDNN also runs without it
+    monkeypatch.setenv("DISQ_DEVICE", "cpu")
+    settings, prompts = (FAMILIES | FALLBACKS)[family], branching_prompts()
+    backend = load(ModelSpec(str(write_tiny_model(tmp_path, family, **settings)), "float32"))
+    assert backend.model.get_output_embeddings().forward.func is weights._onednn_linear
+    found = backend.engine.logits([(prompt, ()) for prompt in prompts])
+    expected = plain_logits(tiny_model(TOKENIZER, family, **settings), prompts)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
 
 
 def test_a_fallback_reuses_the_prefix_where_that_is_exact():
