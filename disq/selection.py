@@ -24,9 +24,11 @@ class Selection:
             raise DisqError("A limit or a sample must be at least 1 discourse.")
 
     def __str__(self) -> str:
-        if self.sample:
-            return f"a sample of {self.sample:,} discourses, seed {self.seed}"
-        return f"the first {self.limit:,} discourses" if self.limit else ""
+        size = self.sample or self.limit
+        if not size:
+            return ""
+        counted = "1 discourse" if size == 1 else f"{size:,} discourses"
+        return f"a sample of {counted}, seed {self.seed}" if self.sample else f"the first {counted}"
 
     def numbers(self, discourses: Iterable[Discourse], protocol: Protocol) -> list[int] | None:
         """The chosen discourses, or None if that is all of them."""

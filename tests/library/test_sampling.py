@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from disq.errors import DisqError
 from disq.sampling import allocate, shuffled, stratified_sample
+from disq.selection import Selection
 
 
 @st.composite
@@ -62,3 +63,16 @@ def test_a_published_seed_keeps_its_order():
 def test_an_impossible_size_is_refused_with_the_range(size):
     with pytest.raises(DisqError, match="from 1 to 3"):
         sample(list(enumerate("aab")), size)
+
+
+@pytest.mark.parametrize(
+    ("selection", "words"),
+    [
+        (Selection(), ""),
+        (Selection(limit=1), "the first 1 discourse"),
+        (Selection(limit=1200), "the first 1,200 discourses"),
+        (Selection(sample=4, seed=7), "a sample of 4 discourses, seed 7"),
+    ],
+)
+def test_a_selection_says_what_it_takes(selection, words):
+    assert str(selection) == words
