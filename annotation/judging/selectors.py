@@ -12,7 +12,7 @@ from disq.judging import claim_of
 from disq.senses import SENSES
 
 FEWEST_TO_WARN = 10
-NEARLY_ALL = 0.9
+ONE_SIDED = 0.9
 YES, NO, UNREADABLE = Verdict.Value.YES, Verdict.Value.NO, Verdict.Value.UNREADABLE
 
 
@@ -64,7 +64,7 @@ class Tally:
         if self.judge.mode == Judge.Mode.IMPORTED:
             return []
         found, read = [], self.yes + self.no
-        if read >= FEWEST_TO_WARN and max(self.yes, self.no) >= NEARLY_ALL * read:
+        if read >= FEWEST_TO_WARN and max(self.yes, self.no) >= ONE_SIDED * read:
             found.append(
                 f"{self.judge} says {'Yes' if self.yes > self.no else 'No'} to nearly everything "
                 f"({max(self.yes, self.no):,} of {read:,}), so it hardly tells salient pairs from "
