@@ -45,7 +45,7 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
         from disqsite.demo.setup import add_demo
 
         add_demo()
-    for slow in (settings.ROOT_URLCONF, "sklearn.metrics"):  # preload, for a fast first page
+    for slow in (settings.ROOT_URLCONF, "scipy.special", "scipy.sparse"):  # for a fast first page
         import_module(slow)
     server = create_server(application, sockets=[listener], **SERVER_OPTIONS, **_proxy_options())
     shown = f"[{host}]" if family == socket.AF_INET6 else host

@@ -1,7 +1,9 @@
 """Agreement beyond chance: Cohen's kappa and Gwet's AC1 for two raters, alpha for any number."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -14,6 +16,7 @@ ONLY_YES = (
     "The judge's verdicts here are all Yes, as in an imported bank, "
     "so it has a success rate but no alpha, no kappa and no recall."
 )
+NO_OVERLAP = "No item has two labels yet."
 ALL_THE_SAME = "Every label is the same, so agreement by chance is already complete."
 # Jeffreys' prior: half an item each for No-No, No-Yes, Yes-No and Yes-Yes.
 _PRIOR = np.full(4, 0.5)
@@ -40,6 +43,15 @@ class RaterPair:
         counts = np.bincount(self._cells, minlength=4).tolist()
         return dict(zip(("no_no", "no_yes", "yes_no", "yes_yes"), counts, strict=True))
 
+    @property
+    def pattern(self) -> Hashable:
+        """All that the statistics depend on: each cluster's outcomes, in no particular order."""
+        outcomes = defaultdict(list)
+        for cell, cluster in sorted(zip(self._cells.tolist(), self.clusters.tolist(), strict=True)):
+            outcomes[cluster].append(cell)
+        clusters = tuple(sorted(map(tuple, outcomes.values())))
+        return clusters, self.with_judge, self.with_judge and self.judge_says_only_yes
+
     @cached_property
     def agreement(self) -> Statistic:
         return share(self.first == self.second, self.clusters, if_empty=NOTHING_SHARED)
@@ -58,8 +70,7 @@ class RaterPair:
             return Statistic(why_not=ONLY_YES)
         if self.n in (self.confusion["yes_yes"], self.confusion["no_no"]):
             return Statistic(why_not=ALL_THE_SAME)
-        value = _reference_kappa(tuple(self.confusion.values()))
-        return coefficient(_kappa, self._cells, self.clusters, _PRIOR, value)
+        return coefficient(_kappa, self._cells, self.clusters, _PRIOR)
 
     @cached_property
     def ac1(self) -> Statistic:
@@ -86,12 +97,14 @@ def rater_pair(ratings: Ratings, first: str, second: str) -> RaterPair:
     if first == ratings.judge:
         first, second = second, first
     (items1, labels1), (items2, labels2) = ratings.of(first), ratings.of(second)
-    shared, at1, at2 = np.intersect1d(items1, items2, assume_unique=True, return_indices=True)
+    # Each rater's items are sorted, so a binary search finds those of the first in the second's.
+    places = items2.searchsorted(items1)
+    shared = items2.searchsorted(items1, side="right") > places
     return RaterPair(
         raters=(first, second),
-        first=labels1[at1],
-        second=labels2[at2],
-        clusters=ratings.cluster[shared],
+        first=labels1[shared],
+        second=labels2[places[shared]],
+        clusters=ratings.cluster[items1[shared]],
         with_judge=second == ratings.judge,
         judge_says_only_yes=ratings.judge_says_only_yes,
     )
@@ -110,16 +123,34 @@ def rater_pairs(ratings: Ratings) -> list[tuple[str, str]]:
     return sorted(names, key=lambda pair: pair[1] == ratings.judge)
 
 
+def people_with_judge(ratings: Ratings) -> RaterPair:
+    """Set every person's label beside the judge's verdict, as if the people were one rater."""
+    verdicts = ratings.verdicts
+    people = ratings.people.where(verdicts[ratings.people.item] >= 0)
+    return RaterPair(
+        raters=("people", str(ratings.judge)),
+        first=people.yes,
+        second=verdicts[people.item] == 1,
+        clusters=ratings.cluster[people.item],
+        with_judge=True,
+        judge_says_only_yes=ratings.judge_says_only_yes,
+    )
+
+
+def pairwise_agreement(ratings: Ratings) -> Statistic:
+    """The chance that two labels of one item agree, averaged over the items."""
+    labels, yeses, clusters = ratings.pairable
+    agreeing = 1 - 2 * yeses * (labels - yeses) / (labels * (labels - 1))
+    return share(agreeing, clusters, if_empty=NO_OVERLAP)
+
+
 def alpha(ratings: Ratings) -> Statistic:
     """Krippendorff's alpha, over the items that have at least two labels."""
     if ratings.judge_says_only_yes:
         return Statistic(why_not=ONLY_YES)
-    labels = np.bincount(ratings.item, minlength=len(ratings.items))
-    yeses = np.bincount(ratings.item[ratings.yes], minlength=len(ratings.items))
-    pairable = labels >= 2
-    if not pairable.any():
-        return Statistic(why_not="No item has two labels yet.")
-    labels, yeses = labels[pairable], yeses[pairable]
+    labels, yeses, clusters = ratings.pairable
+    if not len(labels):
+        return Statistic(why_not=NO_OVERLAP)
     if yeses.sum() in (0, labels.sum()):
         return Statistic(why_not=ALL_THE_SAME)
 
@@ -136,15 +167,7 @@ def alpha(ratings: Ratings) -> Statistic:
         expected = (counts @ yes) * (counts @ (size - yes)) / (counts @ size)
         return 1 - correction * observed / expected
 
-    return coefficient(formula, kinds[4:], ratings.cluster[pairable], prior)
-
-
-@lru_cache(maxsize=4096)
-def _reference_kappa(cells: tuple[int, ...]) -> float:
-    """Compute the reported kappa with scikit-learn. `_kappa` is a vectorised equivalent."""
-    from sklearn.metrics import cohen_kappa_score
-
-    return float(cohen_kappa_score([0, 0, 1, 1], [0, 1, 0, 1], sample_weight=cells))
+    return coefficient(formula, kinds[4:], clusters, prior)
 
 
 def _kappa(counts: Floats) -> Floats:

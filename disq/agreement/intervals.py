@@ -7,6 +7,7 @@ bootstrap would give zero width when every label is the same.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -70,11 +71,7 @@ def share(
 
 
 def coefficient(
-    formula: Callable[[Floats], Floats],
-    kinds: Integers,
-    clusters: Integers,
-    prior: Floats,
-    value: float | None = None,
+    formula: Callable[[Floats], Floats], kinds: Integers, clusters: Integers, prior: Floats
 ) -> Statistic:
     """Estimate a function of the item counts by kind, with a Dirichlet interval.
 
@@ -88,12 +85,17 @@ def coefficient(
     scale = _effective_size(influence, clusters, np.ones(len(kinds))) / len(kinds)
 
     def bounds_at(growth: float) -> tuple[float, float]:
-        shapes = counts * scale * growth + prior
-        draws = np.random.default_rng(SEED).gamma(shapes, size=(_DRAWS, len(shapes)))
-        low, high = np.quantile(formula(draws), [0.025, 0.975])
+        # Round, or the order of the items could change the draws through the last digit.
+        shapes = np.round(counts * scale * growth + prior, 9)
+        low, high = np.quantile(formula(_draws(tuple(shapes))), [0.025, 0.975])
         return float(low), float(high)
 
-    return _statistic(at_sample if value is None else value, bounds_at)
+    return _statistic(at_sample, bounds_at)
+
+
+@lru_cache(maxsize=1)  # kappa and AC1 mostly need the same draws, one after the other
+def _draws(shapes: tuple[float, ...]) -> Floats:
+    return np.random.default_rng(SEED).gamma(shapes, size=(_DRAWS, len(shapes)))
 
 
 def _statistic(value: float, bounds_at: Bounds) -> Statistic:

@@ -34,7 +34,7 @@ class Ratings:
     def of(self, rater: str) -> tuple[Integers, Booleans]:
         """The items that a rater labelled, and the labels."""
         number = self._numbers[rater]
-        start, end = np.searchsorted(self.rater, [number, number + 1])
+        start, end = self._starts[number : number + 2]
         return self.item[start:end], self.yes[start:end]
 
     @cached_property
@@ -48,6 +48,22 @@ class Ratings:
         return {str(n): self.where(relation[self.item] == at) for at, n in enumerate(names) if n}
 
     @cached_property
+    def verdicts(self) -> Integers:
+        """The judge's verdict on each item: 1 for Yes, 0 for No and -1 for none."""
+        verdicts = np.full(len(self.items), -1)
+        if self.judge is not None:
+            judged, said = self.of(self.judge)
+            verdicts[judged] = said
+        return verdicts
+
+    @cached_property
+    def pairable(self) -> tuple[Integers, Integers, Integers]:
+        """For the items with at least two labels: their labels, Yes labels and clusters."""
+        labels = np.bincount(self.item, minlength=len(self.items))
+        yeses = np.bincount(self.item[self.yes], minlength=len(self.items))
+        return labels[labels >= 2], yeses[labels >= 2], self.cluster[labels >= 2]
+
+    @cached_property
     def unpaired(self) -> int:
         """The number of people's labels on items that no other rater labelled."""
         return int((np.bincount(self.item)[self.people.item] == 1).sum())
@@ -59,6 +75,11 @@ class Ratings:
             return False
         verdicts = self.of(self.judge)[1]
         return bool(len(verdicts) and verdicts.all())
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where each rater's labels start, and where the last one's end."""
+        return self.rater.searchsorted(range(len(self.raters) + 1)).tolist()
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

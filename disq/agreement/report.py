@@ -1,24 +1,33 @@
 """Agreement as JSON for scripts, and as tables for people."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from disq.agreement.coefficients import RaterPair, alpha, rater_pair, rater_pairs
+from disq.agreement.coefficients import (
+    RaterPair,
+    alpha,
+    pairwise_agreement,
+    people_with_judge,
+    rater_pair,
+    rater_pairs,
+)
 from disq.agreement.intervals import Statistic
 from disq.agreement.judge import judge_quality
 from disq.agreement.ratings import Ratings
 from disq.exhibits import Cell, Exhibit, charts
 
 INTERVALS_NOTE = "Brackets hold 95% intervals, which allow for items that share a discourse."
+MOST_PAIRS = 21  # in a paper's table: six people and the judge
 
 
 def agreement_json(ratings: Ratings) -> dict[str, Any]:
-    relations = {name: _summary(part) for name, part in ratings.by_relation.items()}
-    return _summary(ratings) | {"judge": ratings.judge, "relations": relations}
+    # A crowd has thousands of pairs, but most share so few items that their patterns repeat.
+    known: dict[Hashable, dict[str, Any]] = {}
+    relations = {name: _summary(part, known) for name, part in ratings.by_relation.items()}
+    return _summary(ratings, known) | {"judge": ratings.judge, "relations": relations}
 
 
 def exhibits_of(ratings: Ratings) -> list[Exhibit]:
-    pairs = [rater_pair(ratings, *names) for names in rater_pairs(ratings)]
     statistics = {"Krippendorff's alpha": alpha(ratings)}
     if ratings.judge:
         quality = judge_quality(ratings)
@@ -30,7 +39,37 @@ def exhibits_of(ratings: Ratings) -> list[Exhibit]:
         "overall", "All raters", ["Statistic", "Value"], rows, note_on(statistics.values())
     )
     by_relation = [_relations_exhibit(ratings)] if ratings.by_relation else []
-    return [table3_exhibit(pairs), overall, *by_relation]
+    return [paper_exhibit(ratings), overall, *by_relation]
+
+
+def paper_exhibit(ratings: Ratings) -> Exhibit:
+    """A table that fits a paper: every two raters if they are few, and else the people pooled."""
+    pairs = rater_pairs(ratings)
+    if len(pairs) > MOST_PAIRS:
+        return pooled_exhibit(ratings)
+    return table3_exhibit([rater_pair(ratings, *names) for names in pairs])
+
+
+def pooled_exhibit(ratings: Ratings, relation: str = "") -> Exhibit:
+    """Agreement among all the people, and between their labels and the judge's verdicts."""
+    people = ratings.people
+    name = f"{len(set(people.rater.tolist())):,} people"
+    agreeing, beyond_chance = shown = [pairwise_agreement(people), alpha(people)]
+    columns = ["Raters", "Items", "Agreement", "Krippendorff's alpha"]
+    rows: list[list[Cell]] = [
+        [name, len(people.pairable[0]), agreeing.estimate, beyond_chance.estimate]
+    ]
+    note = "Among people, agreement is the chance that two labels of an item are the same. "
+    if ratings.judge:
+        both, quality = people_with_judge(ratings), judge_quality(ratings)
+        shown += [both.agreement, both.kappa, quality.success_rate]
+        columns += ["Cohen's kappa", "Success rate"]
+        rows[0] += [None, None]
+        rows.append([f"{name} & {ratings.judge}", quality.items, both.agreement.estimate, None])
+        rows[1] += [both.kappa.estimate, quality.success_rate.estimate]
+        note += "With the judge, agreement and kappa set each label beside its item's verdict. "
+    title = "Agreement, with the people pooled" + (f": {relation}" if relation else "")
+    return Exhibit("pooled", title, columns, rows, note + note_on(shown))
 
 
 def table3_exhibit(pairs: Sequence[RaterPair], relation: str = "") -> Exhibit:
@@ -85,7 +124,7 @@ def _relations_exhibit(ratings: Ratings) -> Exhibit:
     return Exhibit("relations", "By relation", columns, rows, note_on(shown))
 
 
-def _summary(ratings: Ratings) -> dict[str, Any]:
+def _summary(ratings: Ratings, known: dict[Hashable, dict[str, Any]]) -> dict[str, Any]:
     quality = judge_quality(ratings)
     statistics = {
         "alpha": alpha(ratings),
@@ -93,7 +132,12 @@ def _summary(ratings: Ratings) -> dict[str, Any]:
         "success_rate": quality.success_rate,
         "recall": quality.recall,
     }
-    pairs = [_pair_json(rater_pair(ratings, *names)) for names in rater_pairs(ratings)]
+    pairs = []
+    for names in rater_pairs(ratings):
+        pair = rater_pair(ratings, *names)
+        if (pattern := pair.pattern) not in known:
+            known[pattern] = _pair_json(pair)
+        pairs.append({"raters": list(names)} | known[pattern])
     counts = {"labels": len(ratings.people.item), "unpaired_labels": ratings.unpaired}
     return {"pairs": pairs} | counts | _statistics_json(statistics)
 
@@ -106,8 +150,7 @@ def _pair_json(pair: RaterPair) -> dict[str, Any]:
         "prevalence": pair.prevalence,
         "success_rate": pair.success_rate,
     }
-    facts = {"raters": list(pair.raters), "n": pair.n, "confusion": pair.confusion}
-    return facts | _statistics_json(statistics)
+    return {"n": pair.n, "confusion": pair.confusion} | _statistics_json(statistics)
 
 
 def _statistics_json(statistics: Mapping[str, Statistic]) -> dict[str, Any]:

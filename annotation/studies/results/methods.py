@@ -22,10 +22,8 @@ _SAMPLES = {
 
 
 def latex_report(results: Results) -> str:
-    ratings = results.ratings
-    pairs = [agreement.rater_pair(ratings, *names) for names in agreement.rater_pairs(ratings)]
     paragraph = rf"\paragraph{{Human verification.}} {latex_text(methods_paragraph(results))}"
-    return f"{paragraph}\n\n{to_latex(agreement.table3_exhibit(pairs))}"
+    return f"{paragraph}\n\n{to_latex(agreement.paper_exhibit(results.ratings))}"
 
 
 def methods_paragraph(results: Results) -> str:

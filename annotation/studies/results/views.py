@@ -64,6 +64,7 @@ def study(request: Request, pk: int) -> HttpResponseBase:
     )
     labels = len(ratings.people.item)
     makers = {
+        "pooled": lambda: agreement.pooled_exhibit(ratings, relation),
         "agreement": lambda: agreement.table3_exhibit(pairs, relation),
         "confusion": lambda: dashboard.confusion_exhibit(pairs),
         "relations": lambda: dashboard.relations_exhibit(results),

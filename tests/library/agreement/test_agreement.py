@@ -1,6 +1,8 @@
 import json
+import random
 import warnings
 from collections import Counter
+from itertools import combinations
 
 import krippendorff
 import numpy as np
@@ -8,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycm import ConfusionMatrix
+from sklearn.metrics import cohen_kappa_score
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
@@ -17,6 +20,7 @@ from disq.agreement import (
     corpus_weights,
     judge_quality,
     make_ratings,
+    paper_exhibit,
     rater_pair,
     rater_pairs,
     read_ratings,
@@ -24,6 +28,7 @@ from disq.agreement import (
     table3_exhibit,
 )
 from disq.errors import DisqError
+from disq.exhibits import to_latex
 from disq.stats.sampling import Drawn
 
 
@@ -187,3 +192,62 @@ def test_a_bad_file_is_refused_with_its_place(tmp_path, rows, judge, message):
 def test_two_labels_from_one_rater_are_refused():
     with pytest.raises(DisqError, match="a has two labels for item 1"):
         make_ratings([(1, "a", True), (2, "a", True), (1, "a", False)])
+
+
+def crowd(seed, people=12, items=150):
+    """Labels by 1 to 4 people an item, and verdicts on most items, in clusters of up to three."""
+    chance = random.Random(seed)
+    labels = [
+        (item, rater, chance.random() < (0.8 if item % 3 else 0.3))
+        for item in range(items)
+        for rater in [f"A{n}" for n in chance.sample(range(people), chance.randint(1, 4))]
+        + ["judge"] * (item % 10 > 0)
+    ]
+    options = {
+        "discourses": {item: item // chance.randint(1, 3) for item in range(items)},
+        "relations": {item: chance.choice("xy") for item in range(items)},
+    }
+    return labels, make_ratings(labels, judge="judge", **options)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_each_pair_of_a_crowd_has_the_statistics_of_its_own_labels(seed):
+    labels, ratings = crowd(seed)
+    report = agreement_json(ratings)
+    for part, summary in [(ratings, report), (ratings.by_relation["x"], report["relations"]["x"])]:
+        for found in summary["pairs"]:
+            alone = rater_pair(part, *found["raters"])
+            for name in ("agreement", "kappa", "ac1", "prevalence", "success_rate"):
+                assert found[f"{name}_ci"] == pytest.approx(getattr(alone, name).interval)
+    for found in report["pairs"]:
+        one, other = ({i: yes for i, by, yes in labels if by == name} for name in found["raters"])
+        both = [(one[item], other[item]) for item in one if item in other]
+        assert found["n"] == len(both)
+        if found["kappa"] is not None:
+            assert found["kappa"] == pytest.approx(cohen_kappa_score(*zip(*both, strict=True)))
+
+
+def test_the_table_of_a_crowd_pools_the_people():
+    labels, ratings = crowd(0)
+    verdicts = {item: yes for item, rater, yes in labels if rater == "judge"}
+    said = [[yes for i, by, yes in labels if i == item and by != "judge"] for item in range(150)]
+    agreeing = [np.mean([a == b for a, b in combinations(own, 2)]) for own in said if own[1:]]
+    beside = [(yes, verdict) for item, verdict in verdicts.items() for yes in said[item]]
+    counts = np.array([[own.count(False), own.count(True)] for own in said])
+
+    exhibit = paper_exhibit(ratings)
+
+    people, judged = exhibit.rows
+    assert people[:2] == ["12 people", len(agreeing)]
+    assert people[2].value == pytest.approx(np.mean(agreeing))
+    assert people[3].value == pytest.approx(krippendorff.alpha(value_counts=counts))
+    assert judged[:2] == ["12 people & judge", len(verdicts)]
+    assert judged[2].value == pytest.approx(np.mean([a == b for a, b in beside]))
+    assert judged[4].value == pytest.approx(cohen_kappa_score(*zip(*beside, strict=True)))
+    successes = [np.mean(said[item]) for item, yes in verdicts.items() if yes]
+    assert judged[5].value == pytest.approx(np.mean(successes))
+    assert to_latex(exhibit).count(r"\\") == 3
+
+
+def test_the_table_of_six_people_and_a_judge_has_every_pair():
+    assert len(paper_exhibit(crowd(0, people=6)[1]).rows) == 21
