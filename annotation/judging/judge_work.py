@@ -4,7 +4,7 @@ from annotation.jobs.leases import Claim
 from annotation.jobs.services import add_chunks
 from annotation.judging import selectors
 from annotation.judging.kinds import KINDS, Judging
-from annotation.judging.services import corpus_of, same_or_new_judge
+from annotation.judging.services import corpus_of, same_judge, same_or_new_judge
 from annotation.locks import locked
 from annotation.models import Chunk, Corpus, Job, Judge, Pair, Verdict
 from disq.errors import DisqError
@@ -35,16 +35,18 @@ def _plan(claim: Claim, corpus: Corpus) -> None:
     named = _judge(corpus, params["judge"]) if "judge" in params else None
     found = kind.identify(corpus, judging, named.revision if named else "")
     pairs = selectors.pairs_to_judge(corpus, judging.limit, judging.sample)
+    if earlier := named or same_judge(found):
+        pairs = selectors.without_verdict(pairs, earlier)
+    if params.get("only_edited"):
+        pairs = pairs.filter(edited=True)
+    batches = list(kind.batches(found, pairs))  # slow, so before the transaction
     with claim.commit():
         locked(corpus)
         judge = named or same_or_new_judge(claim.job.created_by, found)
         claim.held().update(payload=claim.payload | {"judge": judge.pk})
-        pairs = selectors.without_verdict(pairs, judge)
-        if params.get("only_edited"):
-            pairs = pairs.filter(edited=True)
         chunks = [
             Chunk(stage=1, payload={"step": "ask", "judge": judge.pk, "pairs": own}, size=len(own))
-            for own in kind.batches(found, pairs)
+            for own in batches
         ]
         if judging.freeze:
             chunks.append(Chunk(stage=2, payload={"step": "freeze", "judge": judge.pk}))

@@ -129,18 +129,22 @@ def continue_judging(user: User | None, judge: Judge, only_edited: bool = False)
     return start_once(user, judge.corpus, "judge", title, Queue.JUDGE, "pairs", params, False)
 
 
+def same_judge(found: Judge) -> Judge | None:
+    """The stored judge that has the identity of this unsaved one."""
+    return found.corpus.judges.filter(settings__identity=found.settings["identity"]).first()
+
+
 def same_or_new_judge(user: User | None, found: Judge) -> Judge:
     """The corpus's judge with this one's identity, or else this one, saved under a free name.
 
     The caller holds the corpus's lock.
     """
-    judges = found.corpus.judges
-    if same := judges.filter(settings__identity=found.settings["identity"]).first():
+    if same := same_judge(found):
         if notes := found.settings.get("notes"):
             same.settings["notes"] = list(dict.fromkeys([*same.settings.get("notes", ()), *notes]))
             same.save(update_fields=["settings"])
         return same
-    taken, plain = set(judges.values_list("name", flat=True)), found.name
+    taken, plain = set(found.corpus.judges.values_list("name", flat=True)), found.name
     for number in range(2, len(taken) + 2):
         found.name = f"{plain}-{number}" if found.name in taken else found.name
     found.created_by = user
