@@ -39,6 +39,7 @@ DISQ_URL = environment.public_url(os.environ.get("DISQ_URL", ""))
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 FORCE_SCRIPT_NAME = DISQ_URL.path or None
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = DISQ_URL.path + "/"
+SESSION_ENGINE = "annotation.accounts.sessions"
 SESSION_COOKIE_NAME = "disq-session"  # another Django site may share the host
 if DISQ_URL.netloc:
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", DISQ_URL.netloc))

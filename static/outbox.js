@@ -12,6 +12,7 @@ export class Outbox {
   #again = false;
   #pause = 0;
   #timer = null;
+  #items = new Map(); // those of the last reply, by token; the server does not send their text again
 
   // `on` has three callbacks: reply(reply), change() and labelElsewhere(label).
   constructor({ member, address }, on) {
@@ -66,6 +67,8 @@ export class Outbox {
     if (reply) {
       for (const [name] of batch) this.unstored.delete(name) || localStorage.removeItem(name);
       this.#pause = 0;
+      reply.items = reply.items.map((item) => ({ ...this.#items.get(item.token), ...item }));
+      this.#items = new Map(reply.items.map((item) => [item.token, item]));
       this.on.reply(reply);
       if (this.#again || this.waiting().length) this.send();
     } else if (trouble !== "gone") {
@@ -81,7 +84,7 @@ export class Outbox {
         method: "POST",
         // Signing in again changes this cookie, so it is read each time.
         headers: { "X-CSRFToken": document.cookie.match(/(?:^|; )csrftoken=([^;]*)/)?.[1] ?? "" },
-        body: JSON.stringify({ member: this.member, labels }),
+        body: JSON.stringify({ member: this.member, labels, known: [...this.#items.keys()] }),
         redirect: "manual",
         signal: AbortSignal.timeout(TIMEOUT_MS),
       });

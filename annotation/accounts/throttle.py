@@ -5,11 +5,12 @@ from datetime import timedelta
 from typing import Any
 
 from django.contrib.auth.backends import ModelBackend
-from django.db.models import Count, Q
+from django.db.models import Count, Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
 from annotation.models import SignInAttempt, User
+from annotation.prepared import prepared
 from disq.errors import DisqError
 
 WINDOW_MINUTES = 15
@@ -37,6 +38,14 @@ class ThrottledBackend(ModelBackend):
         if user:
             SignInAttempt.objects.filter(attempts).delete()
         return user
+
+    def get_user(self, user_id: int) -> User | None:
+        return next(filter(self.user_can_authenticate, _user(user_id)), None)
+
+
+@prepared
+def _user(pk: int) -> QuerySet[User]:
+    return User.objects.filter(pk=pk)
 
 
 def forget_attempts(name: str) -> None:

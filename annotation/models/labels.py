@@ -57,9 +57,9 @@ class Assignment(models.Model):
         constraints = [models.UniqueConstraint("member", "item", name="one_assignment_an_item")]
         indexes = [
             models.Index(
-                fields=["held_until"],
+                fields=["member", "held_until"],
                 condition=models.Q(held_until__isnull=False),
-                name="held_assignments",
+                name="holds_by_member",
             )
         ]
 

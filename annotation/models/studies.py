@@ -159,6 +159,14 @@ class Member(models.Model):
     read_guidelines = models.BooleanField(default=False)
     qualified = models.BooleanField(null=True, blank=True)  # unknown until practice is over
     admitted = models.BooleanField(default=False, db_default=False)  # qualified without passing
+    # Counters: see `studies/labelling/counters.py`. While `done` is null, none of them holds.
+    done = models.PositiveIntegerField(null=True, blank=True)  # items answered or skipped
+    given = models.PositiveIntegerField(default=0, db_default=0)  # those with a Yes or No
+    late = models.PositiveIntegerField(default=0, db_default=0)  # those beyond the overlap
+    ordinary_to_come = models.PositiveIntegerField(default=0, db_default=0)
+    gold_to_come = models.PositiveIntegerField(default=0, db_default=0)
+    next_position = models.BigIntegerField(default=0, db_default=0)  # where dealing goes on
+    survey_in = models.PositiveSmallIntegerField(default=0, db_default=0)  # labels
 
     class Meta:
         constraints = [

@@ -1,24 +1,29 @@
 """Gives each item exactly its overlap of labels, by one slot per label: free, held or filled.
 
-Only this module changes slots. Call it in a transaction that has `locked` the study.
+Only this module changes slots. Call it in a transaction that has `locked` the study. To change
+only one member's assignments, it is enough to have locked that member and the items.
 """
 
 import math
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from uuid import UUID, uuid4
 
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Item, Member, Study
+from annotation.prepared import execute
 
 HOLD = timedelta(minutes=20)
+_SPARE = timedelta(minutes=1)  # on top, so that a hold is not renewed with every label
 YES_OR_NO = ("yes", "no")
 KINDS_WITH_SLOTS = (Item.Kind.SAMPLE, Item.Kind.COUNTERFACTUAL)
 
 
 def hold_ends() -> datetime:
-    return timezone.now() + HOLD
+    return timezone.now() + HOLD + _SPARE
 
 
 def add_slots(study: Study, count: int) -> None:
@@ -26,24 +31,26 @@ def add_slots(study: Study, count: int) -> None:
     for assignment in beyond_the_overlap().filter(member__study=study):
         if _take_free(assignment.item_id):
             Assignment.objects.filter(pk=assignment.pk).update(has_slot=True)
+    _have_recounted(study.members.all())
 
 
-def hold(member: Member, items: Iterable[Item]) -> None:
-    """Gives a member items that have a free slot, or that need none."""
-    for item in items:
-        held = Assignment(
-            member=member,
-            item=item,
-            held_until=hold_ends(),
-            has_slot=item.has_slots and _take_free(item.pk),
-        )
-        # An item that this member abandoned keeps its token, since a label may still arrive.
-        Assignment.objects.bulk_create(
-            [held],
-            update_conflicts=True,
-            unique_fields=["member", "item"],
-            update_fields=["held_until", "has_slot"],
-        )
+def hold(member: Member, item: Item) -> Assignment:
+    """Gives a member an item that has a free slot, or that needs none."""
+    # An item that this member abandoned keeps its token, since a label may still arrive.
+    [(pk, token)] = execute(
+        "INSERT INTO annotation_assignment (member_id, item_id, token, held_until, has_slot, "
+        "answer, comment) VALUES (%s, %s, %s, %s, %s, '', '') ON CONFLICT (member_id, item_id) "
+        "DO UPDATE SET held_until = excluded.held_until, has_slot = excluded.has_slot "
+        "RETURNING id, token",
+        *(member.pk, item.pk, uuid4(), hold_ends(), item.has_slots and _take_free(item.pk)),
+    )
+    return Assignment.from_db(DEFAULT_DB_ALIAS, ["id", "token"], [pk, UUID(str(token))])
+
+
+def renew(held: list[Assignment]) -> None:
+    soon = timezone.now() + HOLD
+    if due := [one.pk for one in held if one.held_until and one.held_until < soon]:
+        Assignment.objects.filter(pk__in=due).update(held_until=hold_ends())
 
 
 def take_if_free(assignment: Assignment) -> None:
@@ -52,12 +59,16 @@ def take_if_free(assignment: Assignment) -> None:
 
 def fill(assignment: Assignment) -> None:
     """Gives an answer a slot. If the item is full, takes that of someone who has not answered."""
+    was_held, assignment.held_until = assignment.held_until, None
+    if was_held:  # so it has its slot, or needs none
+        return
     take_if_free(assignment)
     if assignment.has_slot:
         return
     holders = Assignment.objects.filter(item=assignment.item_id, has_slot=True, answer="")
     if holder := holders.order_by("held_until").first():
         holders.filter(pk=holder.pk).update(has_slot=False, held_until=None)
+        _have_recounted(Member.objects.filter(pk=holder.member_id))
         assignment.has_slot = True
 
 
@@ -66,6 +77,7 @@ def recount(items: QuerySet[Item]) -> None:
 
     The earliest answers come first, and last the people who only hold the item.
     """
+    _have_recounted(Member.objects.filter(study__in=items.values("study")))
     overlaps = list(
         items.filter(kind__in=KINDS_WITH_SLOTS, excluded=False)
         .exclude(study__state=Study.State.DRAFT)
@@ -99,26 +111,29 @@ def give_up(assignment: Assignment) -> None:
     assignment.has_slot = False
     if late := beyond_the_overlap().filter(item=assignment.item_id).first():
         Assignment.objects.filter(pk=late.pk).update(has_slot=True)
+        _have_recounted(Member.objects.filter(pk=late.member_id))
     else:
         Item.objects.filter(pk=assignment.item_id).update(free=F("free") + 1)
 
 
-def release(held: QuerySet[Assignment]) -> None:
+def release(held: Iterable[Assignment]) -> None:
+    members = set()
     for assignment in held:
         give_up(assignment)
         assignment.save(update_fields=["held_until", "has_slot"])
-
-
-def release_abandoned(study: Study) -> None:
-    # Filter by time alone, so that the database uses the small index of held assignments.
-    overdue = Assignment.objects.filter(held_until__lt=timezone.now())
-    own = [pk for pk, of in overdue.values_list("pk", "member__study") if of == study.pk]
-    if own:
-        release(Assignment.objects.filter(pk__in=own))
+        members.add(assignment.member_id)
+    if members:
+        _have_recounted(Member.objects.filter(pk__in=members))
 
 
 def _take_free(item: int) -> bool:
-    return bool(Item.objects.filter(pk=item, free__gt=0).update(free=F("free") - 1))
+    take = "UPDATE annotation_item SET free = free - 1 WHERE id = %s AND free > 0 RETURNING id"
+    return bool(execute(take, item))
+
+
+def _have_recounted(members: QuerySet[Member]) -> None:
+    """Marks these members' counters as outdated."""
+    members.update(done=None)
 
 
 def beyond_the_overlap() -> QuerySet[Assignment]:

@@ -17,24 +17,28 @@ from tests.support.lab import DEMO, add_study
 CSRF = "c" * 32
 
 
+def write_copies(folder, count):
+    """A file of so many copies of the demo, each with other text."""
+    rows = [json.loads(line) for line in DEMO.read_text().splitlines()]
+    path = Path(folder) / "copies.jsonl"
+    with path.open("w") as file:
+        for copy in range(count):
+            for row in rows:
+                changes = {
+                    "discourse": copy * 100 + row["discourse"],
+                    "id": f"{row['id']}-{copy}",
+                    "arg2": f"{row['arg2']} ({copy})",
+                }
+                print(json.dumps(row | changes), file=file)
+    return path
+
+
 def add_copies(count):
-    """A corpus of so many copies of the demo, each with other text."""
     from annotation.importing.services import import_corpus
     from disq.readers import read_corpus
 
-    rows = [json.loads(line) for line in DEMO.read_text().splitlines()]
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "copies.jsonl"
-        with path.open("w") as file:
-            for copy in range(count):
-                for row in rows:
-                    changes = {
-                        "discourse": copy * 100 + row["discourse"],
-                        "id": f"{row['id']}-{copy}",
-                        "arg2": f"{row['arg2']} ({copy})",
-                    }
-                    print(json.dumps(row | changes), file=file)
-        return import_corpus(None, "copies", read_corpus(path))
+        return import_corpus(None, "copies", read_corpus(write_copies(folder, count)))
 
 
 def enrol(people, copies, overlap):
@@ -64,6 +68,7 @@ class Annotator(threading.Thread):
         self.acknowledged = {}  # key: action
         self.errors = Counter()
         self.waits = []
+        self.known = []  # the tokens in the last reply
 
     def run(self):
         chance = random.Random(self.member)
@@ -82,7 +87,7 @@ class Annotator(threading.Thread):
 
     def send(self, labels):
         """Like the page, it sends the same labels again until the server takes them."""
-        body = json.dumps({"member": self.member, "labels": labels}).encode()
+        body = json.dumps({"member": self.member, "labels": labels, "known": self.known}).encode()
         while True:
             started = time.monotonic()
             try:
@@ -91,7 +96,9 @@ class Annotator(threading.Thread):
                 reply, problem = response.read(), response.status
                 if response.status == 200:
                     self.waits.append(time.monotonic() - started)
-                    return json.loads(reply)
+                    reply = json.loads(reply)
+                    self.known = [item["token"] for item in reply["items"]]
+                    return reply
             except (OSError, HTTPException):
                 problem = "no reply"
             self.errors[problem] += 1

@@ -1,99 +1,110 @@
 """Handing out an annotator's next items, within their quota."""
 
 import random
-from dataclasses import dataclass
+from datetime import datetime
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
+from django.utils import timezone
 
-from annotation.models import Assignment, Item, Member, State
+from annotation.models import Assignment, Item, Member, Pair, State
+from annotation.prepared import prepared
 from annotation.studies import slots
-from annotation.studies.slots import YES_OR_NO
+from annotation.studies.labelling import counters
 
 IN_HAND = 5  # items that the browser fetches ahead
 LEAST_GOLD_SHARE = 0.1
 
 
+class NeedsStudy(Exception):
+    """The request must start again with the whole study locked, and not only its member."""
+
+
 def quota_left(member: Member) -> int | None:
     """How many more items the member may answer Yes or No. None means any number."""
-    if not member.study.quota:
-        return None
-    given = member.assignments.filter(answer__in=YES_OR_NO).exclude(item__kind=Item.Kind.PRACTICE)
-    return max(0, member.study.quota - given.count())
+    return max(0, member.study.quota - member.given) if member.study.quota else None
+
+
+def items_left(member: Member, held: int) -> int:
+    """How many more items the member may get, with those in their hand."""
+    left, allowed = held + member.ordinary_to_come + member.gold_to_come, quota_left(member)
+    return left if allowed is None else min(left, allowed)
 
 
 def progress_of(member: Member) -> tuple[int, int]:
-    """How many items the member has dealt with, and how many more they may get."""
-    counts = _ItemCounts.of(member)
-    return counts.done, counts.held + counts.to_come
+    """Counts the items that the member has dealt with, and how many more they may get."""
+    held = len(hand_of(member))
+    counters.recount(member)
+    counters.survey(member, held)
+    return member.done or 0, items_left(member, held)
 
 
-@dataclass(frozen=True)
-class _ItemCounts:
-    done: int
-    held: int
-    ordinary: int  # items with a free slot that this member has not had
-    gold: int
-    allowed: int  # further items that the quota allows
-
-    @classmethod
-    def of(cls, member: Member) -> "_ItemCounts":
-        answered, held = ~Q(answer=""), Q(held_until__isnull=False)
-        live = Q(item__pair__state=State.LIVE)
-        had = (answered | held) & live
-        counts = member.assignments.exclude(item__kind=Item.Kind.PRACTICE).aggregate(
-            done=Count("pk", filter=answered),
-            held=Count("pk", filter=held & live),
-            skipped=Count("pk", filter=Q(answer="skip")),
-            had_free=Count("pk", filter=had & Q(item__free__gt=0)),
-            had_gold=Count("pk", filter=had & Q(item__kind=Item.Kind.GOLD)),
-        )
-        study, given = member.study, counts["done"] + counts["held"]
-        ordinary = _live_items(member).filter(free__gt=0).count() - counts["had_free"]
-        gold = _live_items(member).filter(kind=Item.Kind.GOLD).count() - counts["had_gold"]
-        if not ordinary and not given:
-            gold = 0  # someone who joins after all slots are taken needs no gold check
-        allowed = study.quota - given + counts["skipped"] if study.quota else ordinary + gold
-        return cls(counts["done"], counts["held"], ordinary, gold, allowed)
-
-    @property
-    def to_come(self) -> int:
-        return max(0, min(self.allowed, self.ordinary + self.gold))
+def hand_of(member: Member) -> list[Assignment]:
+    """The items that the member holds, oldest first. A hold on a pair that was edited lapses."""
+    # Sort here: ORDER BY would tempt the database to read all the member's assignments.
+    return sorted(_held(member.pk), key=lambda one: one.pk)
 
 
-def hand_out(member: Member) -> tuple[int, int]:
-    """Fills the member's hand, and returns their progress. The study must be locked."""
-    slots.release(held_by(member).exclude(item__pair__state=State.LIVE))
-    if (allowed := quota_left(member)) is not None:
-        slots.release(held_by(member)[allowed:])  # a revised skip may have used their turn
-    held_by(member).update(held_until=slots.hold_ends())
-    slots.release_abandoned(member.study)
-    counts = _ItemCounts.of(member)
-    wanted = max(0, min(IN_HAND - counts.held, counts.to_come))
-    # Mix gold in without a seed, so that nobody can predict its turns.
-    turns, ordinary, gold = [], counts.ordinary, counts.gold
-    for _ in range(wanted):
-        is_gold = gold > 0 and random.random() < max(LEAST_GOLD_SHARE, gold / (gold + ordinary))
-        turns.append(is_gold)
-        if is_gold:
-            gold -= 1
+def hand_out(member: Member, hand: list[Assignment], has_study: bool) -> list[Assignment]:
+    """Fills the member's hand and returns it. `has_study` says that the whole study is locked."""
+    allowed = quota_left(member)
+    if allowed is not None and len(hand) > allowed:  # a revised skip may have used their turn
+        _release(hand[allowed:], has_study)
+        hand = hand[:allowed]
+        member.survey_in = 0
+    slots.renew(hand)
+    wanted = IN_HAND if allowed is None else min(IN_HAND, allowed)
+    if member.survey_in:
+        _deal(member, hand, wanted)
+    if not member.survey_in or len(hand) < wanted:
+        _release(_lapsed(member.study_id, timezone.now()), has_study)
+        counters.survey(member, len(hand))
+        _deal(member, hand, wanted)
+    if not has_study and not hand and items_left(member, 0):
+        raise NeedsStudy  # others are being dealt the last items, and may leave a slot
+    return sorted(hand, key=lambda one: one.pk)
+
+
+def _release(held: list[Assignment], has_study: bool) -> None:
+    if held and not has_study:
+        raise NeedsStudy
+    slots.release(held)
+
+
+def _deal(member: Member, hand: list[Assignment], wanted: int) -> None:
+    while len(hand) < wanted and (to_come := member.ordinary_to_come + member.gold_to_come):
+        # Mix gold in without a seed, so that nobody can predict its turns.
+        gold = member.gold_to_come
+        if gold and random.random() < max(LEAST_GOLD_SHARE, gold / to_come):
+            if not (found := _next_gold(member.study_id, member.pk)):
+                return
+            member.gold_to_come -= 1
         else:
-            ordinary -= 1
-    pools = {
-        is_gold: iter(_new_to(member, is_gold)[: turns.count(is_gold)]) for is_gold in set(turns)
-    }
-    slots.hold(member, [next(pools[is_gold]) for is_gold in turns])
-    return counts.done, counts.held + counts.to_come
+            if not (found := _next_ordinary(member.study_id, member.pk, member.next_position)):
+                return
+            member.ordinary_to_come -= 1
+            member.next_position = found[0].position
+        hand.append(slots.hold(member, found[0]))
 
 
-def _new_to(member: Member, gold: bool) -> QuerySet[Item]:
-    had = member.assignments.filter(item=OuterRef("pk")).exclude(answer="", held_until=None)
-    pool = Q(kind=Item.Kind.GOLD) if gold else Q(free__gt=0)
-    return _live_items(member).filter(pool, ~Exists(had)).order_by("position")
+@prepared
+def _held(member: int) -> QuerySet[Assignment]:
+    live = Pair.objects.filter(items=OuterRef("item"), state=State.LIVE)
+    return Assignment.objects.filter(Exists(live), member=member, held_until__isnull=False)
 
 
-def _live_items(member: Member) -> QuerySet[Item]:
-    return member.study.items.filter(pair__state=State.LIVE)
+@prepared
+def _lapsed(study: int, now: datetime) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(member__study=study, held_until__lt=now)
 
 
-def held_by(member: Member) -> QuerySet[Assignment]:
-    return member.assignments.filter(held_until__isnull=False).order_by("pk")
+@prepared
+def _next_ordinary(study: int, member: int, position: int) -> QuerySet[Item]:
+    """Locks the item. It passes over those that others have locked, so dealing never waits."""
+    items = counters.new_to(study, member, counters.ORDINARY).filter(position__gte=position)
+    items = items.select_for_update(of=["self"], no_key=True, skip_locked=True)
+    return items.only("kind", "position").order_by("position")[:1]
+
+
+@prepared
+def _next_gold(study: int, member: int) -> QuerySet[Item]:
+    return counters.new_to(study, member, counters.GOLD).only("kind").order_by("position")[:1]

@@ -7,11 +7,12 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from annotation.access import memberships_of
 from annotation.models import Assignment, Item, Label, Member, Study, User
-from annotation.studies.display import WITH_ITEM_TEXT, shown_to_member
+from annotation.prepared import prepared
+from annotation.studies.display import WITH_ITEM_TEXT, read_and_show
 from annotation.studies.labelling.dealing import progress_of
 from annotation.studies.labelling.saving import Receipt
 from annotation.studies.labelling.stages import Stage, stage_of
-from annotation.studies.slots import YES_OR_NO, beyond_the_overlap
+from annotation.studies.slots import YES_OR_NO
 
 
 class StudyProgress(NamedTuple):
@@ -52,6 +53,13 @@ def with_token(assignments: QuerySet[Assignment], token: str) -> Assignment | No
         return None
 
 
+@prepared
+def find_member(user: int, study: int) -> QuerySet[Member]:
+    """Reads only as much of a user's membership as `browser_key` needs."""
+    own = Member.objects.filter(user=user, study=study)
+    return own.select_related("study").only("study__created_at")
+
+
 def browser_key(member: Member) -> str:
     """The key of a member's labels in browser storage, unique across users and installations."""
     return f"{member.pk}-{member.study.created_at.timestamp():.0f}"
@@ -64,17 +72,23 @@ def screen_out_code(member: Member) -> str:
     return ""
 
 
-def receipt_json(member: Member, keys: list[str], receipt: Receipt) -> dict[str, Any]:
+def receipt_json(receipt: Receipt, keys: list[str], known: set[str]) -> dict[str, Any]:
+    """The reply to labels. An item whose token is `known` to the browser comes without its text."""
+    member = receipt.member
     out_of_items = receipt.stage == Stage.CLOSED or (
         receipt.stage == Stage.LABELLING and not receipt.left
     )
-    finished = out_of_items and receipt.done and member.qualified is not False
+    finished = out_of_items and member.done and member.qualified is not False
+    tokens = {one.pk: str(one.token) for one in receipt.in_hand}
     return {
         "outcomes": dict(zip(keys, receipt.outcomes, strict=True)),
         "stage": receipt.stage,
-        "items": [shown_to_member(member.study, assignment) for assignment in receipt.in_hand],
-        "done": receipt.done,
-        "left": receipt.left if receipt.stage == Stage.LABELLING else 0,
-        "not_counted": beyond_the_overlap().filter(member=member).count(),
+        "items": [
+            {"token": token} if token in known else read_and_show(member.study, pk)
+            for pk, token in tokens.items()
+        ],
+        "done": member.done,
+        "left": receipt.left,
+        "not_counted": member.late,
         "completion_code": member.study.completion_code if finished else screen_out_code(member),
     }

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from annotation.locks import locked
 from annotation.models import Assignment, Item, Member, State, Study
+from annotation.prepared import prepared
 from annotation.studies import slots
 
 
@@ -31,7 +32,7 @@ def stage_of(member: Member) -> Stage:
     if not member.read_guidelines:
         return Stage.GUIDELINES
     if member.qualified is None:
-        return Stage.PRACTICE if _practice_items(member).exists() else Stage.LABELLING
+        return Stage.PRACTICE if _any_practice(member.study_id) else Stage.LABELLING
     return Stage.LABELLING if member.qualified else Stage.FAILED
 
 
@@ -43,14 +44,15 @@ def confirm_guidelines(member: Member) -> None:
 @transaction.atomic
 def next_practice(member: Member) -> Assignment | None:
     """The next practice item. After the last, records a pass or a fail and returns None."""
-    study = locked(member.study)
+    locked(member)
+    member.refresh_from_db()
     if stage_of(member) != Stage.PRACTICE:
         return None
     answered = _practice_answers(member)
-    unanswered = _practice_items(member).exclude(pk__in=answered.values("item"))
+    unanswered = _practice_items(member.study_id).exclude(pk__in=answered.values("item"))
     if item := unanswered.order_by("position").first():
         return member.assignments.get_or_create(item=item)[0]
-    member.qualified = _passes(member, study)
+    member.qualified = _passes(member, member.study)
     member.save(update_fields=["qualified"])
     return None
 
@@ -90,7 +92,9 @@ def practice_score(member: Member) -> tuple[int, int]:
     """(right answers so far, number of practice items in this member's round)."""
     answers = _practice_answers(member).values_list("answer", "item__right_answer")
     right = sum((answer == "yes") == expected for answer, expected in answers)
-    return right, _practice_items(member).count() if member.qualified is None else len(answers)
+    if member.qualified is None:
+        return right, _practice_items(member.study_id).count()
+    return right, len(answers)
 
 
 def _passes(member: Member, study: Study) -> bool:
@@ -98,9 +102,14 @@ def _passes(member: Member, study: Study) -> bool:
     return 100 * right >= study.pass_mark * total
 
 
-def _practice_items(member: Member) -> QuerySet[Item]:
-    return member.study.items.filter(kind=Item.Kind.PRACTICE, pair__state=State.LIVE)
+def _practice_items(study: int) -> QuerySet[Item]:
+    return Item.objects.filter(study=study, kind=Item.Kind.PRACTICE, pair__state=State.LIVE)
+
+
+@prepared
+def _any_practice(study: int) -> QuerySet:
+    return _practice_items(study).values_list("pk")[:1]
 
 
 def _practice_answers(member: Member) -> QuerySet[Assignment]:
-    return member.assignments.filter(item__in=_practice_items(member)).exclude(answer="")
+    return member.assignments.filter(item__in=_practice_items(member.study_id)).exclude(answer="")

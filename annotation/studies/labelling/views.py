@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import wraps
 
+from django.core.exceptions import ObjectDoesNotExist
 from django.http import Http404, HttpResponse, JsonResponse, RawPostDataException
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -12,10 +13,12 @@ from django.views.decorators.http import require_POST
 
 from annotation.access import memberships_of
 from annotation.models import Member, Study
+from annotation.models.labels import MAX_COMMENT
 from annotation.studies.design import members
 from annotation.studies.design.guidelines import guidelines_html
 from annotation.studies.display import shown_item, shown_to_member
 from annotation.studies.labelling import own_labels, saving, stages
+from annotation.studies.labelling.entries import parse_entries, parse_known
 from annotation.studies.labelling.stages import Stage
 from annotation.web.pages import Request, View, page_of
 from disq.errors import DisqError
@@ -55,7 +58,7 @@ def label(request: Request, pk: int) -> HttpResponse:
         "study": member.study,
         "setup": setup,
         "guidelines": guidelines_html(member.study.guidelines) if member.may_label else "",
-        "max_comment": saving.MAX_COMMENT,
+        "max_comment": MAX_COMMENT,
     }
     return render(request, "studies/label.html", context)
 
@@ -63,14 +66,15 @@ def label(request: Request, pk: int) -> HttpResponse:
 @require_POST
 def exchange(request: Request, pk: int) -> HttpResponse:
     """Saves the posted labels, and replies with their outcomes and the next items."""
-    member = memberships_of(request.user).filter(study=pk).first()
+    member = next(iter(own_labels.find_member(request.user.pk, pk)), None)
     if member is None:
         # If the study is still there, someone else has signed in at this browser.
         gone = not Study.objects.filter(pk=pk).exists()
         return JsonResponse({"error": "You are in no such study.", "gone": gone}, status=404)
     try:
         sent = json.loads(request.body)
-        entries, sender = saving.parse_entries(sent["labels"]), sent["member"]
+        entries, sender = parse_entries(sent["labels"]), sent["member"]
+        known = parse_known(sent.get("known", []))
     except DisqError as error:
         return JsonResponse({"error": str(error)}, status=400)
     except (ValueError, LookupError, TypeError, RecursionError, RawPostDataException):
@@ -78,7 +82,10 @@ def exchange(request: Request, pk: int) -> HttpResponse:
     if sender != own_labels.browser_key(member):
         return JsonResponse({"error": "These labels are someone else's."}, status=403)
     keys = [one["key"] for one in sent["labels"]]
-    return JsonResponse(own_labels.receipt_json(member, keys, saving.exchange(member, entries)))
+    try:
+        return JsonResponse(own_labels.receipt_json(saving.exchange(member, entries), keys, known))
+    except ObjectDoesNotExist:
+        return JsonResponse({"error": "This study is being deleted.", "gone": True}, status=404)
 
 
 @_current_members
