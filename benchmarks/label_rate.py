@@ -12,7 +12,7 @@ import json
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,8 +43,7 @@ class Site:
     def __init__(
         self, tree: Path, home: Path, postgres: Postgres | None, options: argparse.Namespace
     ) -> None:
-        # Without a safe path, Python would find this checkout in the current folder.
-        self.site = Installation(home, postgres, PYTHONPATH=str(tree), PYTHONSAFEPATH="1")
+        self.site = Installation(home, postgres, PYTHONPATH=str(tree))
         self.options, self.urls, self.servers, self.saved = options, [], [], options.labels
 
     def fill(self, corpus: Path) -> None:
@@ -102,7 +101,7 @@ def cases(sites: list[Site], options: argparse.Namespace) -> Iterator[tuple[str,
 
 
 def compare(database: str, corpus: Path, options: argparse.Namespace) -> None:
-    trees = [ROOT, *([options.beside.resolve()] if options.beside else [])]
+    trees = [ROOT, *([options.beside] if options.beside else [])]
     with ExitStack() as stack:
         postgres = stack.enter_context(DurablePostgres()) if database == "postgresql" else None
         homes = (corpus.with_name(f"{database}-{number}") for number in range(len(trees)))
@@ -126,7 +125,9 @@ def compare(database: str, corpus: Path, options: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("databases", nargs="*", default=["sqlite", "postgresql"])
-    parser.add_argument("--beside", type=Path, help="another checkout, to compare with")
+    parser.add_argument(
+        "--beside", type=lambda path: Path(path).resolve(), help="another checkout, to compare with"
+    )
     parser.add_argument("--annotators", type=int, default=16)
     parser.add_argument("--copies", type=int, default=150, help="of the demo's 68 pairs")
     parser.add_argument("--labels", type=int, default=5000, help="that one annotator starts with")
@@ -137,7 +138,8 @@ def main() -> None:
     if options.beside and not (options.beside / "disqsite").is_dir():
         parser.error(f"{options.beside} is not a checkout of DiSQ.")
     print("Labels a second, and CPU for a label: the web processes' + PostgreSQL's")
-    with tempfile.TemporaryDirectory() as folder:
+    # Leave the current folder, where the other checkout would find our modules.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         corpus = write_copies(Path(folder), options.copies)
         for database in options.databases:
             compare(database, corpus, options)
