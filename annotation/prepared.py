@@ -1,6 +1,6 @@
 """Statements that are built once, for the few that run with every label.
 
-The ORM takes several times as long to build a small query as the database takes to run it.
+The ORM's building of a small query, and PostgreSQL's planning, each take longer than running it.
 """
 
 from collections.abc import Callable
@@ -8,12 +8,15 @@ from datetime import datetime
 from functools import cache
 from typing import Any, Generic, TypeVar
 from uuid import UUID
+from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Expression, Field, QuerySet
 from django.db.models import query as orm
 
 Row = TypeVar("Row")
+# The names of the statements that each connection to PostgreSQL has prepared.
+_names: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
 
 
 class prepared(Generic[Row]):
@@ -31,11 +34,23 @@ class prepared(Generic[Row]):
 
 
 def execute(statement: str, *values: object) -> list[tuple]:
-    """Runs SQL that both databases understand, and returns any rows."""
+    """Runs fixed SQL that both databases understand, with a value for each %s. Returns any rows."""
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
+        if connection.vendor == "postgresql":  # SQLite's driver keeps its statements by itself
+            statement = _by_name(cursor, statement, len(values))
         cursor.execute(statement, [_as_stored(value, connection) for value in values])
         return cursor.fetchall() if cursor.description else []
+
+
+def _by_name(cursor: Any, statement: str, count: int) -> str:
+    """Prepares a statement if this connection has not, and returns the SQL that runs it."""
+    names = _names.setdefault(cursor.connection, {})
+    if statement not in names:
+        name, numbered = f"disq_{len(names)}", tuple(f"${n + 1}" for n in range(count))
+        cursor.execute(f"PREPARE {name} AS {statement % numbered}")
+        names[statement] = name
+    return f"EXECUTE {names[statement]} ({', '.join(['%s'] * count)})"
 
 
 def _as_stored(value: object, connection: Any) -> object:
@@ -58,7 +73,11 @@ class _Compiled:
 
     def __init__(self, queryset: Any) -> None:
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
-        self.sql, self.parameters = compiler.as_sql()
+        sql, values = compiler.as_sql()
+        # Write the constants out, or a plan that is kept could use no partial index.
+        quoted = compiler.connection.schema_editor().quote_value
+        self.sql = sql % tuple("%s" if isinstance(v, _Argument) else quoted(v) for v in values)
+        self.order = [value.index for value in values if isinstance(value, _Argument)]
         columns = [column for column, *_ in compiler.select]
         self.compiler, self.converters = compiler, compiler.get_converters(columns)
         self.model = None if queryset.query.values_select else queryset.model
@@ -71,8 +90,8 @@ class _Compiled:
             )
 
     def run(self, arguments: tuple) -> list[Any]:
-        values = (arguments[p.index] if isinstance(p, _Argument) else p for p in self.parameters)
-        rows = self.compiler.apply_converters(execute(self.sql, *values), self.converters)
+        rows = execute(self.sql, *(arguments[index] for index in self.order))
+        rows = self.compiler.apply_converters(rows, self.converters)
         return list(map(self._instance if self.model else tuple, rows))
 
     def _instance(self, row: Any) -> Any:

@@ -15,7 +15,7 @@ from annotation.studies.slots import KINDS_WITH_SLOTS, YES_OR_NO
 
 # A survey reads every item with a free slot, so a larger study has them less often.
 ITEMS_A_LABEL = 100
-MOST_LABELS_A_SURVEY = 25
+MOST_LABELS_A_SURVEY = 50
 ORDINARY, GOLD = Q(free__gt=0), Q(kind=Item.Kind.GOLD)
 
 
