@@ -64,12 +64,12 @@ class Annotator:
     def url(self, name):
         return reverse(name, args=[self.study.pk])
 
-    def post(self, labels, member=None):
-        body = {"member": member or browser_key(self.member), "labels": labels}
+    def post(self, labels, member=None, **more):
+        body = {"member": member or browser_key(self.member), "labels": labels, **more}
         return self.client.post(self.url("study-labels"), body, content_type="application/json")
 
-    def send(self, *labels):
-        reply = self.post(labels)
+    def send(self, *labels, **more):
+        reply = self.post(labels, **more)
         assert reply.status_code == 200, reply.text
         return reply.json()
 

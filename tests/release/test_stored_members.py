@@ -1,0 +1,30 @@
+"""Annotators of a stored study go on with the right counts."""
+
+import json
+
+import pytest
+
+from tests.release.kept import RELEASES, unpack
+from tests.support.installation import Installation
+
+COME_BACK = """
+from annotation.models import Member
+from annotation.studies.labelling.saving import exchange
+back = [exchange(member, []).member for member in Member.objects.order_by("pk")]
+print([[one.pk, one.done, one.given, one.late] for one in back])
+"""
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda release: release.name)
+def test_a_stored_members_counters_are_filled_by_their_first_request(release, tmp_path):
+    unpack(release, "data-folder", tmp_path)
+    site = Installation(tmp_path)
+    counted = json.loads(site.shell(COME_BACK))
+    expected = site.query(
+        "SELECT member_id, SUM(answer != ''), SUM(answer IN ('yes', 'no')), "
+        "SUM(answer IN ('yes', 'no') AND NOT has_slot AND kind != 'gold') "
+        "FROM annotation_assignment JOIN annotation_item item ON item.id = item_id "
+        "WHERE kind != 'practice' AND answer != '' GROUP BY member_id ORDER BY member_id"
+    )
+    assert [tuple(row) for row in counted if row[1]] == expected
+    assert any(late for *_, late in expected)
