@@ -68,7 +68,6 @@ def fill(assignment: Assignment) -> None:
     holders = Assignment.objects.filter(item=assignment.item_id, has_slot=True, answer="")
     if holder := holders.order_by("held_until").first():
         holders.filter(pk=holder.pk).update(has_slot=False, held_until=None)
-        _have_recounted(Member.objects.filter(pk=holder.member_id))
         assignment.has_slot = True
 
 
@@ -117,13 +116,9 @@ def give_up(assignment: Assignment) -> None:
 
 
 def release(held: Iterable[Assignment]) -> None:
-    members = set()
     for assignment in held:
         give_up(assignment)
         assignment.save(update_fields=["held_until", "has_slot"])
-        members.add(assignment.member_id)
-    if members:
-        _have_recounted(Member.objects.filter(pk__in=members))
 
 
 def _take_free(item: int) -> bool:
@@ -132,7 +127,7 @@ def _take_free(item: int) -> bool:
 
 
 def _have_recounted(members: QuerySet[Member]) -> None:
-    """Marks these members' counters as outdated."""
+    """Marks these members' counters as outdated, after a change to their answers."""
     members.update(done=None)
 
 

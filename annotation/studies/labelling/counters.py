@@ -1,6 +1,6 @@
 """The counters on a member's row, which spare each label from counting all the earlier ones.
 
-`done`, `given` and `late` are exact. Whoever changes a member's assignments, other than their own
+`done`, `given` and `late` are exact. Whoever changes a member's answers, other than their own
 request, empties `done` through `slots`, and their next request then recounts.
 
 The items still to come depend on what everyone else does, so they are counted by a survey every

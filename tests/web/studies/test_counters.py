@@ -86,6 +86,13 @@ class History:
         held = member.assignments.exclude(held_until=None)
         held.update(held_until=timezone.now() - timedelta(seconds=1))
 
+    def go_offline(self, member):
+        self.lapse(member)
+        for person in [*(one for one in self.people if one != member), member]:
+            if person != member:
+                self.send(person, [])
+            self.send(person, [Entry(uuid4(), token, "no") for token in self.hands[person]])
+
     def load(self, member):
         item = self.chance.choice(self.study.items.filter(right_answer=None).order_by("pk"))
         rater = self.chance.choice([member.name, "outsider"])
@@ -115,12 +122,12 @@ class History:
             self.edits.append(edit(None, self.study.corpus, number, Change("swap")))
 
     def change(self, member):
-        settings = [{"overlap": 3}, {"quota": 5}, {"quota": None}]
+        settings = [{"overlap": self.chance.choice([3, 4])}, {"quota": 9}, {"quota": None}]
         design.change_study(None, self.study, **self.chance.choice(settings))
 
     def step(self):
         events = [self.lapse, self.load, self.withdraw, self.set_aside, self.remove, self.correct]
-        events += [self.mend, self.change, *[self.answer] * 6, *[self.fumble] * 5]
+        events += [self.mend, self.change, self.go_offline, *[self.answer, self.fumble] * 4]
         with suppress(DisqError):
             self.chance.choice(events)(self.chance.choice(self.people))
 
@@ -129,7 +136,9 @@ class History:
 def test_the_counters_equal_a_recount_after_any_history(seed, tmp_path, rare_surveys):
     history = History(seed, tmp_path)
     study = history.study
-    for _ in range(80):
+    history.answer(history.people[0])
+    history.go_offline(history.people[0])
+    for _ in range(60):
         history.step()
         for member in study.members.exclude(done=None):
             assert (member.done, member.given, member.late) == answers_from_rows(member)
@@ -137,7 +146,7 @@ def test_the_counters_equal_a_recount_after_any_history(seed, tmp_path, rare_sur
 
     # Whatever the estimates have become, working to the end gives each item its overlap.
     design.change_study(None, study, quota=None)
-    for name in "xyz":
+    for name in "wxyz":
         history.people.append(Annotator(study, name).member)
         history.seen[history.people[-1]] = []
     for member in history.people:
