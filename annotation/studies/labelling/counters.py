@@ -1,6 +1,6 @@
 """The counters on a member's row, which spare each label from counting all the earlier ones.
 
-`done`, `given` and `late` are exact. Whoever changes a member's assignments, other than their own
+`done`, `given` and `late` are exact. Whoever changes a member's answers, other than their own
 request, empties `done` through `slots`, and their next request then recounts.
 
 The items still to come depend on what everyone else does, so they are counted by a survey every
@@ -15,7 +15,7 @@ from annotation.studies.slots import KINDS_WITH_SLOTS, YES_OR_NO
 
 # A survey reads every item with a free slot, so a larger study has them less often.
 ITEMS_A_LABEL = 100
-MOST_LABELS_A_SURVEY = 25
+MOST_LABELS_A_SURVEY = 50
 ORDINARY, GOLD = Q(free__gt=0), Q(kind=Item.Kind.GOLD)
 
 
