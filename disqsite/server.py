@@ -14,10 +14,11 @@ from waitress import create_server
 from annotation.accounts.services import create_first_admin
 from annotation.models import Queue
 from disq.errors import DisqError
+from disqsite.threads import THREADS, share_time
 from disqsite.wsgi import application
 
 SERVER_OPTIONS: dict[str, Any] = {
-    "threads": 8,
+    "threads": THREADS,
     "connection_limit": 1000,
     "asyncore_use_poll": True,
     # Keep an unread reply in a temporary file, so that a slow reader holds no thread.
@@ -60,6 +61,7 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
     # Two workers, so that an import never waits for a model.
     groups = [q for q in queues if q == Queue.LIGHT], [q for q in queues if q != Queue.LIGHT]
     keepers = [threading.Thread(target=_keep_worker, args=(g, stopping)) for g in groups if g]
+    keepers.append(threading.Thread(target=share_time, args=(server.task_dispatcher, stopping)))
     try:
         for keeper in keepers:
             keeper.start()

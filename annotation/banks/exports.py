@@ -9,7 +9,7 @@ from django.http.response import HttpResponseBase
 from annotation.banks.selectors import load_bank
 from annotation.models import Bank
 from annotation.protocols.selectors import protocol_named
-from annotation.web.pages import download
+from annotation.web.pages import download, download_turn
 from disq.banks.dataset_folder import dataset_files
 from disq.banks.files import FORMATS, bank_lines, question_lines
 from disq.banks.questionnaire import Questionnaire
@@ -19,7 +19,8 @@ PAIR_FORMATS = FORMATS | {"datasets": "Hugging Face dataset"}
 
 
 def pairs_download(stored: Bank, file_format: str) -> HttpResponseBase:
-    bank = load_bank(stored)
+    with download_turn:
+        bank = load_bank(stored)
     if file_format == "datasets":
         return download(_zipped(dataset_files(bank)), f"{stored} dataset", "zip")
     return download(bank_lines(bank, file_format), f"{stored} pairs", file_format)
@@ -28,8 +29,9 @@ def pairs_download(stored: Bank, file_format: str) -> HttpResponseBase:
 def questions_download(
     stored: Bank, protocol_name: str, variant: Variant, file_format: str
 ) -> HttpResponseBase:
-    asked = Questionnaire(load_bank(stored), protocol_named(protocol_name), variant)
-    asked.check()
+    with download_turn:
+        asked = Questionnaire(load_bank(stored), protocol_named(protocol_name), variant)
+        asked.check()
     name = f"{stored} questions {protocol_name} {variant}"
     return download(question_lines(asked, file_format), name, file_format)
 

@@ -1,6 +1,7 @@
 """What the views of both apps share: roles, paging, downloads and exhibits."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,8 @@ from disq.errors import DisqError
 from disq.exhibits import Exhibit, to_csv, to_figure, to_latex
 
 View = Callable[..., HttpResponseBase]
+# Downloads compute one at a time, so that many of them slow the site no more than one does.
+download_turn = threading.Lock()
 _CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "json": "application/json",
@@ -123,7 +126,8 @@ def saved_upload(file: UploadedFile) -> Iterator[Path]:
 def download(
     content: Iterable[str] | Iterable[bytes], name: str, extension: str
 ) -> HttpResponseBase:
-    response = StreamingHttpResponse(_in_blocks(content), content_type=_CONTENT_TYPES[extension])
+    blocks = _in_blocks(content) if isinstance(content, list) else _in_turns(_in_blocks(content))
+    response = StreamingHttpResponse(blocks, content_type=_CONTENT_TYPES[extension])
     file_name = f"{_file_stem(name)}.{extension}"
     response["Content-Disposition"] = content_disposition_header(True, file_name) or ""
     return response
@@ -152,6 +156,15 @@ def _file_stem(name: str) -> str:
     kept = "".join(c for c in text if c in " -_" or unicodedata.category(c)[0] in "LMN")
     stem = re.sub("[ -]+", "-", kept).strip("-_")[:100]
     return stem.encode()[:200].decode(errors="ignore") or "disq"  # file systems count bytes
+
+
+def _in_turns(blocks: Iterator[bytes]) -> Iterator[bytes]:
+    while True:
+        with download_turn:
+            block = next(blocks, None)
+        if block is None:
+            return
+        yield block
 
 
 def _in_blocks(pieces: Iterable[str] | Iterable[bytes]) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotation.models import Assignment, Item, Pair, State, Study
 from annotation.studies.design.drawing import drawable_pairs
@@ -30,9 +30,10 @@ def spare_pairs(study: Study, search: str = "") -> QuerySet[Pair]:
     includes every pair offers its own.
     """
     drawable = drawable_pairs(study.judge)
-    pairs = drawable.exclude(pk__in=study.items.values("pair"))
+    its_items = study.items.filter(pair=OuterRef("pk"))
+    pairs = drawable.exclude(Exists(its_items))
     if study.state == Study.State.DRAFT and not pairs.exists():
-        pairs = drawable.exclude(pk__in=study.items.exclude(right_answer=None).values("pair"))
+        pairs = drawable.exclude(Exists(its_items.exclude(right_answer=None)))
     if search := search.replace("\0", "").strip():
         pairs = pairs.filter(
             Q(event1__text__icontains=search)

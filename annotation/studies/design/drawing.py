@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from django.db.models import Exists, F, FilteredRelation, OuterRef, Q, QuerySet
+from django.db.models import Exists, F, FilteredRelation, Min, OuterRef, Q, QuerySet, Window
 
 from annotation.models import Assignment, Corpus, Discourse, Item, Judge, Pair, Screening, Study
 from disq.errors import DisqError
@@ -78,14 +78,13 @@ def drawable_pairs(judge: Judge | None) -> QuerySet[Pair]:
 
 def candidates(study: Study) -> list[Candidate]:
     """The drawable pairs, in the corpus's order."""
-    first_with: dict[tuple[str, str], int] = {}
     senses: dict[int, set[str]] = defaultdict(set)
     discourses = {}
-    rows = Discourse.objects.live().filter(corpus=study.corpus).order_by("number")
-    for pk, number, arg1, arg2, sense, others in rows.values_list(
-        "pk", "number", "arg1", "arg2", "sense", "other_senses"
+    first_with_its_text = Window(Min("number"), partition_by=["arg1", "arg2"])
+    rows = Discourse.objects.live().filter(corpus=study.corpus)
+    for pk, number, sense, others, cluster in rows.values_list(
+        "pk", "number", "sense", "other_senses", first_with_its_text
     ):
-        cluster = first_with.setdefault((arg1, arg2), number)
         senses[cluster].update([sense, *others])
         discourses[pk] = number, sense, cluster
     true_forms = {
