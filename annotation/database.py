@@ -1,8 +1,12 @@
-"""Detects, explains and waits out database outages."""
+"""Detects, explains and waits out database outages, and reads snapshots."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from django import db
+from django.db import transaction
 
 
 def is_outage(error: BaseException) -> bool:
@@ -43,6 +47,26 @@ def reconnect(seconds: float = 120) -> None:
             if time.monotonic() > deadline:
                 raise
         time.sleep(1)
+
+
+@contextmanager
+def snapshot() -> Iterator[None]:
+    """A transaction that reads a consistent snapshot without blocking writers."""
+    connection: Any = db.connection
+    connection.ensure_connection()
+    if connection.in_atomic_block:  # the caller's transaction decides what is seen
+        yield
+    elif connection.vendor == "sqlite":
+        usual, connection.transaction_mode = connection.transaction_mode, "DEFERRED"
+        try:
+            with transaction.atomic():
+                yield
+        finally:
+            connection.transaction_mode = usual
+    else:
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield
 
 
 def storable(text: str) -> str:

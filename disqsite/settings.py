@@ -20,6 +20,9 @@ DISQ_JOB_HANDLERS = {
     "judge": "annotation.banks.building.handle",
     "screen": "annotation.judges.screening.handle",
     "import": "annotation.importing.work.handle",
+    "freeze": "annotation.banks.freezing.handle",
+    "delete": "disqsite.upkeep.deleting.handle",
+    "launch": "evaluation.runs.preparing.handle",
     "run": "evaluation.runs.work.handle",
     "pilot": "evaluation.runs.pilots.handle",
 }

@@ -4,7 +4,7 @@ import sys
 
 
 def start_django(upgrade: bool = True) -> None:
-    """Sets Django up and, with `upgrade`, applies any new migrations and rescores old runs."""
+    """Sets Django up and, with `upgrade`, migrates, sweeps up leftovers and rescores old runs."""
     import django
 
     import disqsite.celery  # noqa: F401 (names the settings, and lets commands wake workers)
@@ -13,6 +13,7 @@ def start_django(upgrade: bool = True) -> None:
     from disqsite.upkeep import schema
     from disqsite.upkeep.network_disk import network_disk_warning
     from disqsite.upkeep.rescoring import rescore_outdated_runs
+    from disqsite.upkeep.sweeping import sweep_leftovers
 
     if not upgrade:
         return
@@ -20,4 +21,5 @@ def start_django(upgrade: bool = True) -> None:
         print(f"Warning: {warning}", file=sys.stderr)
     if copy := schema.upgrade():
         print(f"Upgraded the database. A copy from before is in {copy}", file=sys.stderr)
+    sweep_leftovers()
     rescore_outdated_runs()

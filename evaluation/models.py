@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from annotation.database import storable
 from annotation.models import Bank, Job
+from annotation.models.hiding import Hideable
 from annotation.models.people import Made
 from disq.backends import base
 from disq.exhibits.words import variant_words
@@ -38,7 +39,7 @@ class Experiment(Made):
         return Protocol(self.protocol_data)
 
 
-class Run(models.Model):
+class Run(Hideable):
     """One model, bank and variant. The runs of one model and bank share a job."""
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="runs")

@@ -13,6 +13,7 @@ choices.addEventListener("change", async (event) => {
   for (const button of document.querySelectorAll("#freeze")) button.disabled = true;
   try {
     const reply = await fetch(address);
+    if (reply.redirected) return turn === latest && location.assign(reply.url); // a job makes it
     const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
     if (turn !== latest) return;
     if (keep) keep.checked = fresh.getElementById(keep.id).checked;

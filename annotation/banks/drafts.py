@@ -1,7 +1,7 @@
 """The bank that a freeze would store, with all that is shown about it beforehand."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -11,6 +11,7 @@ from annotation.banks import policies
 from annotation.banks.policies import Case, Outcome, Rules
 from annotation.banks.provenance import imported_decision, provenance
 from annotation.banks.selectors import load_bank, next_version, same_as_latest, stored_facts
+from annotation.database import snapshot
 from annotation.judges.scores import flags_of
 from annotation.judging.kinds import keeps_unaccepted
 from annotation.judging.selectors import chosen_judge, finished_judge, is_trial
@@ -142,6 +143,7 @@ class Draft:
         }
 
 
+@snapshot()
 def draft_bank(
     corpus: Corpus,
     *,
@@ -149,8 +151,9 @@ def draft_bank(
     policy: str = Bank.Policy.JUDGE,
     keep_unaccepted: bool | None = None,
     leave_out_unfinished: bool = False,
+    on_discourse: Callable[[int], None] = lambda read: None,
 ) -> Draft:
-    """Works out the corpus's next bank, and stores nothing.
+    """Works out the corpus's next bank from one snapshot of the database, and stores nothing.
 
     By default, the kind of judge decides whether a discourse with no accepted pair is kept.
     """
@@ -163,7 +166,7 @@ def draft_bank(
     if keep_unaccepted is None:
         keep_unaccepted = keeps_unaccepted(used)
     draft = Draft(corpus, Rules(policy, used, keep_unaccepted, leave_out_unfinished))
-    ignored = _fill(draft)
+    ignored = _fill(draft, on_discourse)
     if not any(discourse.pairs for discourse in draft.discourses):
         raise EmptyBank(_why_empty(draft))
     if needs_judge and used and used == chosen_judge(corpus, None):
@@ -178,7 +181,7 @@ def draft_bank(
     return draft
 
 
-def _fill(draft: Draft) -> Counter[str]:
+def _fill(draft: Draft, on_discourse: Callable[[int], None]) -> Counter[str]:
     """Decides every pair. Returns counts of what people said and the policy ignores."""
     rules, evidence = draft.rules, Evidence(draft.corpus)
     decided, unfinished = evidence.decisions(), evidence.unfinished()
@@ -205,6 +208,7 @@ def _fill(draft: Draft) -> Counter[str]:
                 ignored["rejected"] += outcome.enters and case.decision.holds is False
                 ignored["confirmed"] += not outcome.enters and own.holds is True
         draft.discourses.append(discourse.as_record(tuple(taken)))
+        on_discourse(len(draft.discourses))
     return ignored
 
 

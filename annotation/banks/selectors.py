@@ -5,6 +5,7 @@ from typing import Any
 from annotation.banks.policies import LISTED
 from annotation.models import Bank, DeletedBank
 from disq.banks import bank as frozen
+from disq.banks.selection import Outline
 from disq.records import Discourse
 from disq.support.hashing import data_hash
 
@@ -15,6 +16,12 @@ def bank_discourses(bank: Bank, numbers: Iterable[int] | None = None) -> Iterato
     if numbers is not None:
         rows = rows.filter(number__in=list(numbers))
     return map(frozen.discourse_from, rows.values_list("data", flat=True).iterator(500))
+
+
+def bank_outline(bank: Bank) -> Iterator[Outline]:
+    """Streams the numbers and senses of a bank's discourses in bank order, and reads no text."""
+    rows = bank.discourses.order_by("position").values_list("number", "sense")
+    yield from map(Outline._make, rows.iterator())
 
 
 def load_bank(bank: Bank) -> frozen.Bank:

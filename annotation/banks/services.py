@@ -1,20 +1,35 @@
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db import transaction
+from django.db import IntegrityError, transaction
 
 from annotation.accounts.services import audit
 from annotation.banks.drafts import Draft, draft_bank
 from annotation.banks.policies import LISTED
 from annotation.banks.selectors import next_version, same_as_latest, stored_facts
+from annotation.jobs.batches import insert
+from annotation.jobs.hidden import drafting
 from annotation.locks import lock
 from annotation.models import Bank, BankDiscourse, Corpus, User
 from disq.banks import bank as frozen
 from disq.banks.files import read_bank
 from disq.errors import DisqError
 from disq.support.hashing import data_hash
+
+OUTDATED = (
+    "Nothing was frozen, because the labels, the pairs or the choices have changed since "
+    "that preview. Check the new preview, then freeze."
+)
+
+
+class Written(NamedTuple):
+    """A bank whose rows are all saved, but may still be hidden."""
+
+    row: Bank
+    publish: Callable[[], Bank]  # one short transaction; gives the latest version if it is the same
 
 
 def freeze_bank(user: User | None, corpus: Corpus, **choices: Any) -> Bank:
@@ -27,17 +42,24 @@ def freeze_draft(user: User | None, draft: Draft, expected: str = "") -> Bank:
 
     `expected` is the fingerprint of the preview that the user saw, if they saw one.
     """
+    check_unchanged(draft, expected)
+    with written(user, draft.bank, draft.corpus, draft.facts) as bank:
+        return bank.publish()
+
+
+def check_unchanged(draft: Draft, expected: str) -> None:
     if expected and expected != draft.fingerprint:
-        raise DisqError(
-            "Nothing was frozen, because the labels, the pairs or the choices have changed since "
-            "that preview. Check the new preview, then freeze."
-        )
-    return _store(user, draft.bank, draft.corpus, draft.facts)
+        raise DisqError(OUTDATED)
 
 
 def store_bank_file(source: Path | frozen.Bank) -> Bank:
-    """Stores a bank file for its runs, as `file/NAME`: no corpus name can contain a slash."""
-    bank = read_bank(source) if isinstance(source, Path) else source
+    """Stores a bank file for its runs."""
+    with written_file(read_bank(source) if isinstance(source, Path) else source) as bank:
+        return bank.publish()
+
+
+def written_file(bank: frozen.Bank) -> AbstractContextManager[Written]:
+    """Like `written`, for a bank file. Its name is `file/NAME`: no corpus's name has a slash."""
     name = f"file/{bank.name.replace('@', '-')}"
     copy = replace(bank, name=name)
     facts: dict[str, Any] = stored_facts(copy) | {
@@ -50,26 +72,52 @@ def store_bank_file(source: Path | frozen.Bank) -> Bank:
         "provenance_hash": data_hash([{}] * bank.pair_count),
     }
     if earlier := same_as_latest(name, facts | {"summary": facts["summary"] | bare}):
-        return earlier
-    return _store(None, copy, None, facts)
+        return nullcontext(Written(earlier, lambda: earlier))
+    return written(None, copy, None, facts)
+
+
+@contextmanager
+def written(
+    user: User | None,
+    bank: frozen.Bank,
+    corpus: Corpus | None,
+    facts: dict[str, Any],
+    report: Callable[[float], None] = lambda share: None,
+) -> Iterator[Written]:
+    """Writes a bank as a hidden draft, which is erased unless the block publishes it."""
+    if unchanged := same_as_latest(bank.name, facts | {"corpus": corpus}):
+        yield Written(unchanged, lambda: unchanged)
+        return
+    row = Bank(created_by=user, corpus=corpus, name=bank.name, version=0, **facts)
+
+    def copies() -> Iterator[BankDiscourse]:
+        for position, one in enumerate(bank.discourses):
+            report(position / len(bank.discourses))
+            data = frozen.discourse_data(one)
+            yield BankDiscourse(
+                bank_id=row.pk, position=position, number=one.number, sense=one.sense, data=data
+            )
+
+    def publish() -> Bank:
+        try:
+            return _publish(row, facts)
+        except IntegrityError:  # a file has no corpus to lock, and another took its version
+            return _publish(row, facts)
+
+    with drafting(row):
+        insert(copies())
+        row.name, row.version = bank.name, next_version(bank.name)  # saved only when published
+        yield Written(row, publish)
 
 
 @transaction.atomic
-def _store(
-    user: User | None, bank: frozen.Bank, corpus: Corpus | None, facts: dict[str, Any]
-) -> Bank:
+def _publish(row: Bank, facts: dict[str, Any]) -> Bank:
     # The lock keeps two simultaneous freezes from taking the same version.
-    lock(Corpus.objects.filter(name=bank.name))
-    if unchanged := same_as_latest(bank.name, facts | {"corpus": corpus}):
+    if row.corpus_id and not lock(Corpus.objects.filter(pk=row.corpus_id, ready=True)):
+        raise DisqError(f"An admin has deleted {row.name} meanwhile.")
+    if unchanged := same_as_latest(row.name, facts | {"corpus": row.corpus_id}):
         return unchanged
-    stored = Bank.objects.create(
-        created_by=user, corpus=corpus, name=bank.name, version=next_version(bank.name), **facts
-    )
-    rows = (
-        BankDiscourse(bank=stored, position=n, number=d.number, data=frozen.discourse_data(d))
-        for n, d in enumerate(bank.discourses)
-    )
-    while batch := list(islice(rows, 500)):
-        BankDiscourse.objects.bulk_create(batch)
-    audit(user, f"Froze the bank {stored} under the policy {stored.policy}")
-    return stored
+    row.version, row.ready = next_version(row.name), True
+    row.save(update_fields=["name", "version", "ready"])
+    audit(row.created_by, f"Froze the bank {row} under the policy {row.policy}")
+    return row

@@ -1,6 +1,5 @@
-from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from django.contrib import messages
 from django.http import Http404, HttpResponse, QueryDict
@@ -8,21 +7,26 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 
 from annotation.access import banks_for, corpora_for
-from annotation.banks.drafts import Candidate, Draft, draft_bank
+from annotation.banks import freezing
+from annotation.banks.drafts import Draft, draft_bank
 from annotation.banks.exports import PAIR_FORMATS, pairs_download, questions_download
 from annotation.banks.forms import FreezeForm, QuestionsForm
+from annotation.banks.previews import listed, preview_of
 from annotation.banks.selectors import load_bank, version_before
-from annotation.banks.services import freeze_draft
+from annotation.banks.services import OUTDATED, freeze_draft
+from annotation.database import storable
+from annotation.models import Bank, Corpus, Job
 from annotation.web.pages import (
     Request,
     admins,
+    asked_id,
     download,
     errors_on,
     page_of,
     render_with_exhibits,
     researchers,
 )
-from disq.banks.changes import KINDS, Change, change_lines, changes_between
+from disq.banks.changes import change_lines, changes_between
 from disq.errors import DisqError
 from disq.exhibits import Exhibit, charts
 from disq.questions.generator import Variant
@@ -102,54 +106,94 @@ def bank_changes(request: Request, pk: int) -> HttpResponseBase:
 
 @admins
 def freeze(request: Request, pk: int) -> HttpResponse:
-    """Shows what a freeze would store, and on a POST stores it unless that has changed since."""
+    """Shows what a freeze would store, and on a POST stores it unless that has changed since.
+
+    For a large corpus, jobs do both, and `?job=` names the one to show.
+    """
     corpus = get_object_or_404(corpora_for(request.user), pk=pk)
     posted = request.method == "POST"
-    defaults = FreezeForm.defaults(corpus, request.GET.get("judge", ""))
-    form = FreezeForm(corpus, request.POST if posted else defaults | request.GET.dict())
-    context: dict[str, Any] = {"corpus": corpus, "form": form}
+    if not posted and (number := asked_id(request, "job")):
+        return _follow(request, corpus, number)
+    form = FreezeForm(corpus, request.POST if posted else _asked_choices(request, corpus))
     if form.is_valid():
-        # A link must name an unticked box too, or its default would tick it again.
-        choices = urlencode({field.name: field.value() or "" for field in form})
-        preview = f"{request.path}?{choices}"
         if "preview" in request.POST:
-            return redirect(preview)
+            return redirect(_address(request, form))
+        if freezing.is_large(corpus):
+            return redirect(f"{request.path}?job={_job_for(request, corpus, form).pk}")
         with errors_on(form):
             draft = draft_bank(corpus, **form.cleaned_data)
             if posted:
-                return _confirm(request, draft, preview)
-            context |= _preview(request, draft) | {"choices": QueryDict(choices)}
-    return render(request, "banks/freeze.html", context)
+                return _confirm(request, draft, _address(request, form))
+            return _page(request, corpus, form, preview_of(draft))
+    return _page(request, corpus, form)
+
+
+def _asked_choices(request: Request, corpus: Corpus) -> dict[str, Any]:
+    return FreezeForm.defaults(corpus, request.GET.get("judge", "")) | request.GET.dict()
+
+
+def _address(request: Request, form: FreezeForm) -> str:
+    # A link must name an unticked box too, or its default would tick it again.
+    return f"{request.path}?{urlencode({field.name: field.value() or '' for field in form})}"
 
 
 def _confirm(request: Request, draft: Draft, preview: str) -> HttpResponse:
-    repeated = draft.same_as is not None
+    is_new = draft.same_as is None
     try:
         bank = freeze_draft(request.user, draft, request.POST.get("fingerprint", ""))
     except DisqError as error:
         messages.error(request, str(error))
         return redirect(preview)
-    messages.success(
-        request, f"Nothing has changed since {bank}." if repeated else f"Froze {bank}."
-    )
+    return _show_frozen(request, bank, is_new)
+
+
+def _show_frozen(request: Request, bank: Bank, is_new: bool) -> HttpResponse:
+    messages.success(request, f"Froze {bank}." if is_new else f"Nothing has changed since {bank}.")
     return redirect(bank)
 
 
-def _preview(request: Request, draft: Draft) -> dict[str, Any]:
-    """The draft, and a page of the pairs that `?show=` names: by default, those that change."""
-    changed = draft.changes.pairs if draft.changes else []
-    show = request.GET.get("show") or ("changes" if changed else "entering")
-    rows: Sequence[Change | Candidate]
-    if show == "changes" or show in KINDS:
-        title = KINDS.get(show, "Pairs that change")
-        rows = [one for one in changed if show in ("changes", one.kind)]
-    elif show == "entering":
-        title, rows = "Pairs that enter", [one for one in draft.candidates if one.outcome.enters]
-    else:
-        rows = [
-            one
-            for one in draft.candidates
-            if show in (one.outcome.why, one.open_item and one.open_item.reason)
-        ]
-        title = f"Pairs: {show}" if rows else "Pairs"
-    return {"draft": draft, "list_title": title, "page": page_of(request, rows)}
+def _job_for(request: Request, corpus: Corpus, form: FreezeForm) -> Job:
+    posted = request.method == "POST"
+    if not posted and (under_way := freezing.freezes_under_way(corpus).first()):
+        return under_way  # it would outdate a preview
+    expected = request.POST.get("fingerprint", "")
+    return freezing.start_freezing(
+        request.user, corpus, form.cleaned_data, freezes=posted, expected=storable(expected)
+    )
+
+
+def _follow(request: Request, corpus: Corpus, number: int) -> HttpResponse:
+    """Shows the progress of a preview or a freeze, and then its result."""
+    job = freezing.jobs_of(corpus).filter(pk=number).first()
+    if job is None:
+        form = FreezeForm(corpus, _asked_choices(request, corpus))
+        return _page(request, corpus, form, replaced=True)
+    form = FreezeForm(corpus, job.params["choices"])
+    if job.error == OUTDATED:
+        advice = "If people keep labelling, close the study, or freeze without a preview."
+        messages.error(request, f"{OUTDATED} {advice}")
+        return redirect(_address(request, form))
+    if job.state != Job.State.DONE:
+        return _page(request, corpus, form, job=job)
+    result = freezing.result_of(job)
+    if "bank" in result:
+        bank = get_object_or_404(banks_for(request.user), pk=result["bank"])
+        return _show_frozen(request, bank, result["is_new"])
+    if "problem" in result:
+        form.add_error(None, result["problem"])
+    return _page(request, corpus, form, result.get("preview"), job=job)
+
+
+def _page(
+    request: Request,
+    corpus: Corpus,
+    form: FreezeForm,
+    preview: dict[str, Any] | None = None,
+    **context: Any,
+) -> HttpResponse:
+    if preview:
+        job, shown = context.get("job"), listed(preview, request.GET.get("show", ""))
+        query = f"job={job.pk}" if job else urlsplit(_address(request, form)).query
+        context |= {"preview": preview, "choices": QueryDict(query), "listed": shown}
+        context["page"] = page_of(request, shown["rows"])
+    return render(request, "banks/freeze.html", {"corpus": corpus, "form": form, **context})

@@ -1,29 +1,25 @@
 """Importing a corpus: all of it, or nothing."""
 
-import hashlib
-import secrets
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from datetime import timedelta
+from contextlib import ExitStack, suppress
 
 from django.db import IntegrityError, transaction
-from django.db.models import Q
-from django.utils import timezone
 
 from annotation.accounts.services import audit
-from annotation.banks.drafts import EmptyBank
+from annotation.banks.drafts import EmptyBank, draft_bank
 from annotation.banks.provenance import imported_verdict, kept_provenance
-from annotation.banks.services import freeze_bank
+from annotation.banks.services import freeze_bank, written
 from annotation.corpora.services import describe_corpus, set_language
 from annotation.importing.reports import save_report
+from annotation.jobs.batches import insert
+from annotation.jobs.hidden import drafting, leftovers, sweep
 from annotation.models import Bank, Corpus, Discourse, Event, Judge, Pair, User, Verdict
 from disq import records
 from disq.errors import DisqError
 from disq.languages import ENGLISH
 from disq.readers import CorpusContent
 
-BATCH = 1000  # discourses in one transaction, so that nobody waits long for SQLite's write lock
-ABANDONED_AFTER = timedelta(days=1)
+BATCH = 1000  # discourses between two reports of progress
 MAX_NAME = 100
 
 
@@ -63,15 +59,9 @@ def import_corpus(
         _check_same_provenance(corpus, content)
         save_report(corpus, content)
         set_language(user, corpus, content.language or corpus.language)
-    else:
-        corpus = _create(user, name, content, checksum, on_batch)
-    _freeze_first_bank(user, corpus)  # a corpus that was there already may have lost its bank
-    stale = Q(created_at__lt=timezone.now() - ABANDONED_AFTER, name__startswith=".")
-    for draft in Corpus.objects.filter(
-        stale | Q(name__startswith=_draft_prefix(name)), ready=False
-    ):
-        _discard(draft)
-    return corpus
+        _replace_lost_bank(user, corpus)
+        return corpus
+    return _create(user, name, content, checksum, on_batch)
 
 
 def restate_terms(user: User | None, corpus: Corpus, licence: str, credit: str) -> bool:
@@ -105,10 +95,12 @@ def _create(
     checksum: str,
     on_batch: Callable[[int], None],
 ) -> Corpus:
-    # Write under a draft name that users cannot choose, so a killed import never blocks the next.
-    draft = Corpus.objects.create(
+    for leftover in leftovers():
+        if isinstance(leftover, Corpus):
+            sweep(leftover)
+    draft = Corpus(
         created_by=user,
-        name=_draft_prefix(name) + secrets.token_hex(8),
+        name=name,
         format=content.format,
         checksum=checksum,
         licence=content.licence,
@@ -117,33 +109,34 @@ def _create(
         skipped=content.skipped_counts,
     )
     try:
-        save_report(draft, content)
-        judge = _imported_judge(user, draft, name, content)
-        for start in range(0, len(content.discourses), BATCH):
-            _write(draft, judge, content.discourses[start : start + BATCH])
-            on_batch(min(start + BATCH, len(content.discourses)))
-        # The bank comes before the ready flag, so that no corpus is ever seen without it.
-        Bank.objects.filter(name=name, corpus__ready=False).delete()
-        draft.name = name
-        _freeze_first_bank(user, draft)
-        with transaction.atomic():
-            if not Corpus.objects.filter(pk=draft.pk).update(name=name, ready=True):
-                raise IntegrityError("The draft was deleted.")
-            audit(user, f"Imported the corpus {name}")
-    except BaseException as error:
-        _discard(draft)
-        # Another import of this name may have finished first.
-        if isinstance(error, IntegrityError | DisqError) and (
-            winner := imported_before(name, checksum)
-        ):
+        with drafting(draft):
+            save_report(draft, content)
+            judge = _imported_judge(user, draft, name, content)
+            for start in range(0, len(content.discourses), BATCH):
+                _write(draft, judge, content.discourses[start : start + BATCH])
+                on_batch(min(start + BATCH, len(content.discourses)))
+            _publish(user, draft, name, judge)
+    except IntegrityError:
+        if winner := imported_before(name, checksum):  # another import was first
             return winner
         raise
-    draft.refresh_from_db()
     return draft
 
 
-def _draft_prefix(name: str) -> str:
-    return f".draft-{hashlib.sha256(name.encode()).hexdigest()[:16]}-"
+def _publish(user: User | None, draft: Corpus, name: str, judge: Judge | None) -> None:
+    """Shows a corpus and its first bank in one transaction, so that neither is seen alone."""
+    draft.name, draft.ready = name, True
+    with ExitStack() as stack:
+        bank = None
+        if judge:
+            with suppress(EmptyBank):
+                first = draft_bank(draft, judge=judge)
+                bank = stack.enter_context(written(user, first.bank, draft, first.facts))
+        with transaction.atomic():
+            draft.save(update_fields=["name", "ready"])
+            if bank:
+                bank.publish()
+            audit(user, f"Imported the corpus {name}")
 
 
 def _imported_judge(
@@ -162,11 +155,10 @@ def _imported_judge(
 
 def _write(corpus: Corpus, judge: Judge | None, batch: Sequence[records.Discourse]) -> None:
     rows = [_discourse_row(corpus, record) for record in batch]
-    with transaction.atomic():
-        Discourse.objects.bulk_create(rows)
-        if judge:
-            stored = zip(rows, batch, strict=True)
-            _write_pairs(judge, [(row.pk, pair) for row, record in stored for pair in record.pairs])
+    insert(rows)
+    if judge:
+        stored = zip(rows, batch, strict=True)
+        _write_pairs(judge, [(row.pk, pair) for row, record in stored for pair in record.pairs])
 
 
 def _write_pairs(judge: Judge, pairs: list[tuple[int, records.Pair]]) -> None:
@@ -178,7 +170,7 @@ def _write_pairs(judge: Judge, pairs: list[tuple[int, records.Pair]]) -> None:
         for key, pair in pairs
         for side, event in ((1, pair.event1), (2, pair.event2))
     }
-    Event.objects.bulk_create(events.values(), batch_size=BATCH)
+    insert(events.values())
     rows = [
         Pair(
             discourse_id=key,
@@ -190,12 +182,12 @@ def _write_pairs(judge: Judge, pairs: list[tuple[int, records.Pair]]) -> None:
         )
         for key, pair in pairs
     ]
-    Pair.objects.bulk_create(rows, batch_size=BATCH)
+    insert(rows)
     verdicts = [
         Verdict(judge_id=judge.pk, pair_id=row.pk, **imported_verdict(pair))
         for row, (_, pair) in zip(rows, pairs, strict=True)
     ]
-    Verdict.objects.bulk_create(verdicts, batch_size=BATCH)
+    insert(verdicts)
 
 
 def _discourse_row(corpus: Corpus, record: records.Discourse) -> Discourse:
@@ -214,7 +206,7 @@ def _discourse_row(corpus: Corpus, record: records.Discourse) -> Discourse:
     )
 
 
-def _freeze_first_bank(user: User | None, corpus: Corpus) -> None:
+def _replace_lost_bank(user: User | None, corpus: Corpus) -> None:
     judge = corpus.judges.filter(mode=Judge.Mode.IMPORTED).first()
     if judge is None or corpus.banks.exists():
         return
@@ -222,10 +214,3 @@ def _freeze_first_bank(user: User | None, corpus: Corpus) -> None:
     policy = Bank.Policy.CORRECTED if corpus.studies.verifying().exists() else Bank.Policy.JUDGE
     with suppress(EmptyBank):
         freeze_bank(user, corpus, judge=judge, policy=policy)
-
-
-def _discard(draft: Corpus) -> None:
-    draft.banks.all().delete()
-    while batch := list(draft.discourses.values_list("pk", flat=True)[:BATCH]):
-        Discourse.objects.filter(pk__in=batch).delete()
-    Corpus.objects.filter(pk=draft.pk).delete()

@@ -18,7 +18,7 @@ def work_here(job: Job) -> Iterator[Job]:
                 work_on(claim)
             else:
                 time.sleep(0.5)  # the same command in another terminal holds the remaining chunk
-            job.refresh_from_db()
+            job.refresh_from_db(from_queryset=Job.objects.all())
             yield job
     except KeyboardInterrupt:
         cancel_job(job)

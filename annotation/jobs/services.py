@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -14,7 +15,6 @@ from annotation.models import Budget, Chunk, Corpus, Job, User
 from disq.errors import DisqError
 
 
-@transaction.atomic
 def start_job(
     user: User | None,
     *,
@@ -27,10 +27,13 @@ def start_job(
     corpus: Corpus | None = None,
     foreground: bool = False,
     budget: Budget | None = None,
+    total: int = 0,
 ) -> Job:
-    """Creates a job from one or more unsaved chunks, and wakes a worker unless `foreground`."""
-    planned = list(chunks)
-    job = Job.objects.create(
+    """Creates a job from one or more unsaved chunks, and wakes a worker unless `foreground`.
+
+    `total` is any work that the chunks' sizes leave out, and that the handler counts itself.
+    """
+    job = Job(
         created_by=user,
         kind=kind,
         title=title,
@@ -40,12 +43,25 @@ def start_job(
         corpus=corpus,
         foreground=foreground,
         budget=budget,
-        stage=min(chunk.stage for chunk in planned),
+        total=total,
     )
-    add_chunks(job, planned)
-    if not foreground:
-        transaction.on_commit(lambda: wake(queue))
+    start_jobs([(job, list(chunks))])
     return job
+
+
+@transaction.atomic
+def start_jobs(planned: list[tuple[Job, list[Chunk]]]) -> None:
+    """Saves new jobs with their chunks, in a few statements, and wakes the workers."""
+    for job, chunks in planned:
+        job.stage = min(chunk.stage for chunk in chunks)
+        job.total += sum(chunk.size for chunk in chunks)
+    Job.objects.bulk_create(job for job, _ in planned)
+    for job, chunks in planned:
+        for chunk in chunks:
+            chunk.job_id = job.pk
+    Chunk.objects.bulk_create((one for _, chunks in planned for one in chunks), batch_size=500)
+    for queue in {job.queue for job, _ in planned if not job.foreground}:
+        transaction.on_commit(partial(wake, queue))
 
 
 def add_chunks(job: Job, chunks: list[Chunk]) -> None:

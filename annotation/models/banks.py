@@ -2,11 +2,12 @@ from django.db import models
 from django.urls import reverse
 
 from annotation.models.corpora import Corpus
+from annotation.models.hiding import Hideable
 from annotation.models.people import Made
 from disq.records import LINKED
 
 
-class Bank(Made):
+class Bank(Made, Hideable):
     """A frozen bank. It has its own copy of the text, so later edits cannot change a score."""
 
     class Policy(models.TextChoices):
@@ -72,12 +73,17 @@ class BankDiscourse(models.Model):
     bank = models.ForeignKey(Bank, models.CASCADE, related_name="discourses")
     position = models.PositiveIntegerField()
     number = models.PositiveIntegerField()
+    sense = models.TextField()
     data = models.JSONField()  # a disq.records.Discourse
 
     class Meta:
         constraints = [
             models.UniqueConstraint("bank", "position", name="one_bank_discourse_a_position"),
             models.UniqueConstraint("bank", "number", name="one_bank_discourse_a_number"),
+        ]
+        # A sample is drawn from this index alone, without reading any text.
+        indexes = [
+            models.Index(fields=["bank", "position", "number", "sense"], name="bank_outline")
         ]
 
     def __str__(self) -> str:

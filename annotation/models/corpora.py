@@ -16,7 +16,7 @@ class Corpus(Made):
     credit = models.TextField(blank=True)
     language = models.CharField(max_length=20, default="en")  # a code such as de or pt-BR
     skipped = models.JSONField(default=dict, blank=True)  # reason: count
-    ready = models.BooleanField(default=False)  # hidden until the import is complete
+    ready = models.BooleanField(default=False)  # false while it is imported or deleted
     readers = models.ManyToManyField(User, blank=True, related_name="given_corpora")
 
     class Meta:

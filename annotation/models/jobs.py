@@ -1,6 +1,7 @@
 from django.db import models
 
 from annotation.models.corpora import Corpus
+from annotation.models.hiding import Hideable
 from annotation.models.people import Made
 
 
@@ -23,7 +24,7 @@ class Budget(models.Model):
         return float(self.jobs.aggregate(cost=models.Sum("cost"))["cost"] or 0)
 
 
-class Job(Made):
+class Job(Made, Hideable):
     class State(models.TextChoices):
         QUEUED = "queued"
         RUNNING = "running"

@@ -1,5 +1,6 @@
 import secrets
 from functools import cached_property
+from typing import ClassVar
 
 from django.db import models
 from django.urls import reverse
@@ -7,6 +8,7 @@ from django.utils import timezone
 
 from annotation.models.banks import Bank
 from annotation.models.corpora import Corpus, Pair
+from annotation.models.hiding import Hideable, ReadyOnly
 from annotation.models.people import Made, User
 from annotation.models.verdicts import Judge, Verdict
 from disq.questions import protocol
@@ -21,7 +23,10 @@ class Studies(models.QuerySet["Study"]):
         return self.exclude(bank=None)
 
 
-class Study(Made):
+_ReadyStudies = ReadyOnly.from_queryset(Studies)
+
+
+class Study(Made, Hideable):
     """People verify a judge's verdicts or, in a ceiling study, answer a bank's own questions."""
 
     class Sampling(models.TextChoices):
@@ -61,7 +66,7 @@ class Study(Made):
     screen_out_code = models.CharField(max_length=100, blank=True, db_default="", default="")
     readers = models.ManyToManyField(User, blank=True, related_name="given_studies")
 
-    objects = Studies.as_manager()
+    objects: ClassVar[_ReadyStudies] = _ReadyStudies()
 
     class Meta:
         verbose_name_plural = "studies"

@@ -110,7 +110,7 @@ def seen_by_people(pairs: Sequence[Pair]) -> list[Pair]:
     """Those of the pairs that have a label, a ruling or a gold answer."""
     said = Q(assignments__answer__in=("yes", "no")) | Q(adjudications__isnull=False)
     items = Item.objects.filter(
-        said | Q(right_answer__isnull=False), pair__in=pairs, study__bank=None
+        said | Q(right_answer__isnull=False), pair__in=pairs, study__bank=None, study__ready=True
     )
     keys = set(items.values_list("pair", flat=True))
     return [pair for pair in pairs if pair.pk in keys]
@@ -161,4 +161,5 @@ def totals_of(effects: Sequence[Effect]) -> dict[str, int]:
 
 
 def _not_practice(pairs: list[int]) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(item__pair__in=pairs).exclude(item__kind=Item.Kind.PRACTICE)
+    said = Assignment.objects.filter(item__pair__in=pairs, item__study__ready=True)
+    return said.exclude(item__kind=Item.Kind.PRACTICE)

@@ -35,7 +35,9 @@ def _with(rows: QuerySet, path: str = "discourse") -> Q:
 
 
 def _flagged(corpus: Corpus) -> Q:
-    flags = Assignment.objects.filter(item__study__corpus=corpus, flagged_at__isnull=False)
+    flags = Assignment.objects.filter(
+        item__study__in=corpus.studies.all(), flagged_at__isnull=False
+    )
     return _with(
         flags.filter(item__pair__state=State.LIVE, member__set_aside=False), "item__pair__discourse"
     )

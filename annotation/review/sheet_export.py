@@ -49,7 +49,9 @@ def _rows(corpus: Corpus, discourses: QuerySet[Discourse]) -> Iterator[dict[str,
     decisions = Evidence(corpus).decisions()
     judged = Verdict.objects.filter(judge=chosen_judge(corpus, None))
     verdicts = dict(judged.values_list("pair", "value"))
-    raised = Assignment.objects.filter(item__study__corpus=corpus, flagged_at__isnull=False)
+    raised = Assignment.objects.filter(
+        item__study__in=corpus.studies.all(), flagged_at__isnull=False
+    )
     flags = grouped(raised.order_by("pk").values_list("item__pair", "comment"), lambda one: one[0])
     for draft in load_drafts(corpus, list(discourses.values_list("number", flat=True))):
         number = draft.discourse.number

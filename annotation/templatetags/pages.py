@@ -6,7 +6,7 @@ from django.template import Context, Library
 from django.urls import reverse
 from django.utils.html import format_html
 
-from annotation.jobs.selectors import progress_of
+from annotation.jobs.selectors import Activity
 from annotation.models import Job
 from disq.exhibits import Cell, Exhibit, cell_text
 from disq.stats.bootstrap import Estimate
@@ -38,10 +38,12 @@ def exhibit(context: Context, shown: Exhibit | None, folded: bool = False) -> di
 
 @register.inclusion_tag("parts/job.html", takes_context=True)
 def job_progress(context: Context, job: Job, linked: bool = False) -> dict[str, Any]:
+    # One Activity serves all the jobs on a page.
+    activity = vars(context["request"]).setdefault("job_activity", Activity())
     return {
         "job": job,
         "linked": linked,
-        "progress": progress_of(job),
+        "progress": activity.progress_of(job),
         "user": context["user"],
         "csrf_token": context.get("csrf_token"),
     }

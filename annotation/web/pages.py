@@ -91,8 +91,14 @@ def page_of(request: HttpRequest, rows: Any, size: int = 25) -> Page:
 
 def of_asked_corpus(request: HttpRequest, rows: QuerySet, path: str = "corpus") -> QuerySet:
     """Filters the rows by the request's `?corpus=ID`, if it has one."""
-    asked = request.GET.get("corpus", "")
-    return rows.filter(**{f"{path}__pk": asked}) if re.fullmatch("[0-9]{1,9}", asked) else rows
+    asked = asked_id(request, "corpus")
+    return rows if asked is None else rows.filter(**{f"{path}__pk": asked})
+
+
+def asked_id(request: HttpRequest, name: str) -> int | None:
+    """The id in the request's `?name=ID`, if it has one."""
+    asked = request.GET.get(name, "")
+    return int(asked) if re.fullmatch("[0-9]{1,9}", asked) else None
 
 
 def go_back(request: HttpRequest, otherwise: str) -> HttpResponse:

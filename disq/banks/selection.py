@@ -3,12 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from disq.errors import DisqError
 from disq.questions.protocol import Protocol
 from disq.records import Discourse
 from disq.senses import relation_of
 from disq.stats.sampling import stratified_sample
+
+
+class Outline(NamedTuple):
+    """All that a selection needs to know of a discourse."""
+
+    number: int
+    sense: str
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,9 @@ class Selection:
         counted = "1 discourse" if size == 1 else f"{size:,} discourses"
         return f"a sample of {counted}, seed {self.seed}" if self.sample else f"the first {counted}"
 
-    def numbers(self, discourses: Iterable[Discourse], protocol: Protocol) -> list[int] | None:
+    def numbers(
+        self, discourses: Iterable[Discourse | Outline], protocol: Protocol
+    ) -> list[int] | None:
         """Return the numbers of the selected discourses, or None if all are selected."""
         if self.limit:
             first = [discourse.number for discourse in islice(discourses, self.limit + 1)]

@@ -1,5 +1,7 @@
 """disq evaluate and disq export answers"""
 
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -77,8 +79,7 @@ def evaluate(
 ) -> None:
     """Put a bank's questions to a model, and score it. Repeat an interrupted command to resume."""
     start_django()
-    from django.db import transaction
-
+    from annotation.banks.services import written_file
     from annotation.endpoints.model_choice import endpoint_named
     from annotation.protocols.selectors import installed_protocol
     from disq.banks.selection import Selection
@@ -89,12 +90,16 @@ def evaluate(
     from evaluation.runs.selectors import full_report
     from evaluation.runs.services import launch, launch_or_resume
 
-    # A download must not hold the database's lock.
-    opened = {name: asking.open_bank(name) for name in banks if asking.is_path(name)}
-    with transaction.atomic():  # only a launch that goes ahead stores its bank files
+    with ExitStack() as drafts:  # only a launch that goes ahead keeps its bank files
+        files = {
+            name: drafts.enter_context(written_file(asking.open_bank(name)))
+            for name in dict.fromkeys(filter(asking.is_path, banks))
+        }
         plan = Plan(
             models=models,
-            banks=[asking.stored_bank(name, opened.get(name)) for name in banks],
+            banks=[
+                files[name].row if name in files else asking.stored_bank(name) for name in banks
+            ],
             protocol=installed_protocol(protocol_name, wording),
             layouts=LAYOUTS if "all" in (layouts or ()) else layouts or ["v1"],
             paraphrases=paraphrases or ["plain"],
@@ -110,7 +115,9 @@ def evaluate(
             max_cost=max_cost,
         )
         plan.check()
-        transaction.set_rollback(dry_run)
+        if files and not dry_run:
+            stored = {file.row.pk: file.publish() for file in files.values()}
+            plan = replace(plan, banks=[stored.get(bank.pk, bank) for bank in plan.banks])
     for job in start_pilots(None, plan, foreground=True) if pilot else ():
         work_with_progress(job)
     _say_estimate(estimated := estimate(plan))

@@ -1,16 +1,15 @@
 """A backup is a zip: a manifest, a JSON Lines file for each table, and any fetched wording."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import connection
 from django.utils import timezone
 
+from annotation.database import snapshot
 from disq.errors import DisqError
 from disq.support.files import draft_of, explaining_write_errors
 from disqsite.upkeep.schema import applied_migrations, known_migrations
@@ -34,7 +33,7 @@ def write_backup(path: Path) -> tuple[Path, int]:
 
 
 def _write(file: IO[bytes]) -> int:
-    with ZipFile(file, "w", ZIP_DEFLATED) as archive, _snapshot():
+    with ZipFile(file, "w", ZIP_DEFLATED) as archive, snapshot():
         migrations = applied_migrations()
         if not migrations:
             raise DisqError(
@@ -58,24 +57,6 @@ def _write(file: IO[bytes]) -> int:
         }
         archive.writestr(MANIFEST, json.dumps(manifest, indent=1))
     return sum(table["rows"] for table in tables.values())
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """A transaction that reads a consistent snapshot without blocking writers."""
-    connection.ensure_connection()
-    if connection.vendor == "sqlite":
-        sqlite: Any = connection
-        usual, sqlite.transaction_mode = sqlite.transaction_mode, "DEFERRED"
-        try:
-            with transaction.atomic():
-                yield
-        finally:
-            sqlite.transaction_mode = usual
-    else:
-        with transaction.atomic(), connection.cursor() as cursor:
-            cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
-            yield
 
 
 def _replaceable(path: Path) -> bool:

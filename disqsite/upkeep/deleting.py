@@ -1,39 +1,54 @@
 """Deleting a corpus, study, bank or run, with all that was made from it.
 
-Foreign keys protect labels from every other delete. This one follows them on purpose.
+One short transaction hides it all. Its rows are then erased in batches, by a job if they are many.
 """
 
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
-from graphlib import TopologicalSorter
-from typing import Any
 
 from django.apps import apps
-from django.db import IntegrityError, models, transaction
-from django.db.models import QuerySet
+from django.db import models, transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Least, Now
 
 from annotation.accounts.services import audit
+from annotation.jobs.batches import erase
+from annotation.jobs.hidden import DELETE_JOB, hidden_name
+from annotation.jobs.leases import Claim
+from annotation.jobs.services import add_chunks, start_job
 from annotation.locks import lock
 from annotation.models import (
     Adjudication,
     Bank,
+    BankDiscourse,
     Budget,
     Chunk,
     Corpus,
     DeletedBank,
+    Discourse,
+    Invite,
     Job,
     Label,
+    Member,
+    Pair,
+    Queue,
     Study,
     User,
+    Verdict,
 )
 from disq.errors import DisqError
-from disqsite.upkeep.schema import APPS
-from evaluation.models import Experiment, Run
+from evaluation.models import Answer, Experiment, Run
 
 Rows = dict[type[models.Model], QuerySet]
+Keys = dict[str, list[int]]  # primary keys, by a model's label
 KINDS: dict[str, type[models.Model]] = {"corpus": Corpus, "study": Study, "bank": Bank, "run": Run}
+AT_ONCE_SECONDS = 0.3  # of erasing in the request, before a job takes over
+CHUNK_SECONDS = 2.0  # between chunks, smaller jobs get their turn
 # What the confirmation page lists, most valuable first: by name, or only as a count.
-_NAMED = ("study", "bank", "run")
-_COUNTED = ("label", "adjudication", "answer", "verdict", "pair", "discourse")
+_NAMED = (Study, Bank, Run)
+_COUNTED = (Label, Adjudication, Answer, Verdict, Pair, Discourse)
+_IN_PROGRESS = (*_COUNTED, BankDiscourse)
 
 
 @dataclass(frozen=True)
@@ -48,14 +63,11 @@ class Loss:
 
 def losses_of(thing: models.Model) -> list[Loss]:
     """Lists what would be deleted along with the thing."""
-    rows = {model._meta.model_name: found for model, found in _rows_under(thing).items()}
-    del rows[thing._meta.model_name]
-    losses = []
-    for name in (*_NAMED, *_COUNTED):
-        if name in rows and (count := rows[name].count()):
-            meta = rows[name].model._meta
-            noun = str(meta.verbose_name if count == 1 else meta.verbose_name_plural)
-            named = rows[name].order_by("pk")[:10] if name in _NAMED else ()
+    rows, losses = _rows_under(thing), []
+    for model in (*_NAMED, *_COUNTED):
+        if model is not type(thing) and (count := rows[model].count()):
+            noun = str(model._meta.verbose_name if count == 1 else model._meta.verbose_name_plural)
+            named = rows[model].order_by("pk")[:10] if model in _NAMED else ()
             losses.append(Loss(noun, count, tuple(map(str, named))))
     return losses
 
@@ -63,85 +75,134 @@ def losses_of(thing: models.Model) -> list[Loss]:
 def count_human_labels(thing: models.Model) -> int:
     """Counts the labels and adjudications that would be deleted along with the thing."""
     rows = _rows_under(thing)
-    return sum(rows[model].count() for model in (Label, Adjudication) if model in rows)
+    return rows[Label].count() + rows[Adjudication].count()
 
 
-def delete(user: User | None, thing: models.Model, *, agreed: int) -> None:
-    """Deletes the thing, unless more labels and adjudications would go than the user `agreed`."""
+def delete(user: User | None, thing: models.Model, *, agreed: int) -> Job | None:
+    """Deletes the thing, unless more labels and adjudications would go than the user `agreed`.
+
+    It is hidden at once. The result is the job that erases its rows, if any are left.
+    """
     if user and not user.is_admin:
         raise DisqError("Only an admin can delete this.")
-    try:
-        with transaction.atomic():
-            along = ", ".join(map(str, losses_of(thing)))
-            if _delete_rows(thing) > agreed:
-                raise DisqError(
-                    f"People have labelled in {thing} since you were asked, so nothing was "
-                    "deleted. Look at the new count, or close the study first."
-                )
-            deleted = f"Deleted the {thing._meta.verbose_name} {thing}"
-            audit(user, f"{deleted}, with {along}" if along else deleted)
-    except IntegrityError as error:  # a new row refers to one that was being deleted
-        raise DisqError(
-            f"{thing} is in use right now, so nothing was deleted. Try again."
-        ) from error
-
-
-def _delete_rows(thing: models.Model) -> int:
-    rows = _rows_under(thing)
-    jobs = _referred_to(Job, rows)
-    launched = _referred_to(Experiment, rows)
-    if isinstance(thing, Corpus):
-        jobs |= set(thing.jobs.values_list("pk", flat=True))
-    # Workers on these jobs wait for this lock, and then find that they have lost their leases.
-    lock(Job.objects.filter(pk__in=jobs).only("pk"))
-    Chunk.objects.filter(job__in=jobs, done=False).update(lease="", lease_until=None, attempts=0)
-    DeletedBank.objects.bulk_create(
-        (DeletedBank(name=bank.name, version=bank.version) for bank in rows.get(Bank, ())),
-        ignore_conflicts=True,
+    named, losses = f"the {thing._meta.verbose_name} {thing}", losses_of(thing)
+    along = f", with {', '.join(map(str, losses))}" if losses else ""
+    copied = _rows_under(thing)[BankDiscourse].count()
+    with transaction.atomic():
+        keys = _hide(thing, agreed)
+        audit(user, f"Deleted {named}{along}")
+    erased, finished = _erase_for(keys, AT_ONCE_SECONDS)
+    if finished:
+        return None
+    total = copied + sum(loss.count for loss in losses if not loss.names)
+    return start_job(
+        user,
+        kind=DELETE_JOB,
+        title=f"Deleting {named}",
+        queue=Queue.LIGHT,
+        unit="records",
+        chunks=[Chunk()],
+        total=max(total - erased, 1),
+        params={"rows": keys, "name": str(thing), "kind": thing._meta.model_name},
     )
-    gone = {
-        model: found.delete()[1].get(model._meta.label, 0)
-        for model, found in reversed(rows.items())
-    }
-    Job.objects.filter(pk__in=jobs, runs=None).delete()
+
+
+def deletion_of(model: type[models.Model], pk: int) -> Job | None:
+    """The unfinished job that is erasing this row, if there is one."""
+    jobs = Job.objects.filter(kind=DELETE_JOB).exclude(state=Job.State.DONE)
+    return next((job for job in jobs if pk in job.params["rows"][model._meta.label]), None)
+
+
+def handle(claim: Claim) -> None:
+    """Erases rows for a while, and adds another chunk if some are left."""
+    erased, finished = _erase_for(claim.job.params["rows"], CHUNK_SECONDS)
+    with claim.commit():
+        Job.objects.filter(pk=claim.job.pk).update(
+            done=F("total") if finished else Least(F("done") + erased, F("total") - 1),
+            work_seconds=F("work_seconds") + (time.monotonic() - claim.started),
+        )
+        if not finished:
+            add_chunks(claim.job, [Chunk()])
+
+
+def forget_empty_launches() -> None:
     Budget.objects.filter(jobs=None).delete()
-    Experiment.objects.filter(pk__in=launched, runs=None).delete()
-    return gone.get(Label, 0) + gone.get(Adjudication, 0)
+    Experiment.objects.filter(runs=None).delete()
 
 
 def _rows_under(thing: models.Model) -> Rows:
-    """The thing and every row that depends on it, parents before children."""
-    ours = [model for model in apps.get_models() if model._meta.app_label in APPS]
-    parents = {model: {key.related_model for key in _needs(model)} for model in ours}
-    rows: Rows = {type(thing): type(thing)._base_manager.filter(pk=thing.pk)}
-    for model in TopologicalSorter(parents).static_order():
-        paths = [
-            model._base_manager.filter(**{f"{key.name}__in": rows[key.related_model]})
-            for key in _needs(model)
-            if key.related_model in rows
-        ]
-        if len(paths) > 1:  # a union can use the indexes, unlike OR
-            first, *others = (path.values("pk") for path in paths)
-            rows[model] = model._base_manager.filter(pk__in=first.union(*others))
-        elif paths:
-            rows[model] = paths[0]
-    return rows
-
-
-def _needs(model: type[models.Model]) -> list[Any]:
-    return [
-        field
-        for field in model._meta.concrete_fields
-        if field.remote_field and field.remote_field.on_delete is not models.SET_NULL
-    ]
-
-
-def _referred_to(target: type[models.Model], rows: Rows) -> set[int]:
+    """The thing and the visible rows of the main models that depend on it."""
+    own = {model: [thing.pk] if isinstance(thing, model) else [] for model in KINDS.values()}
+    corpora = own[Corpus]
+    banks = Bank.objects.filter(Q(pk__in=own[Bank]) | Q(corpus__in=corpora))
+    studies = Study.objects.filter(
+        Q(pk__in=own[Study]) | Q(corpus__in=corpora) | Q(bank__in=own[Bank])
+    )
+    runs = Run.objects.filter(Q(pk__in=own[Run]) | Q(bank__in=banks))
     return {
-        pk
-        for model, found in rows.items()
-        for field in model._meta.concrete_fields
-        if field.related_model is target
-        for pk in found.values_list(field.attname, flat=True)
-        if pk is not None
+        Corpus: Corpus.objects.filter(pk__in=corpora, ready=True),
+        Study: studies,
+        Bank: banks,
+        Run: runs,
+        Label: Label.objects.filter(assignment__member__study__in=studies),
+        Adjudication: Adjudication.objects.filter(item__study__in=studies),
+        Answer: Answer.objects.filter(run__in=runs),
+        Verdict: Verdict.objects.filter(judge__corpus__in=corpora),
+        Pair: Pair.objects.filter(discourse__corpus__in=corpora),
+        Discourse: Discourse.objects.filter(corpus__in=corpora),
+        BankDiscourse: BankDiscourse.objects.filter(bank__in=banks),
     }
+
+
+def _hide(thing: models.Model, agreed: int) -> Keys:
+    """Hides the thing and its studies, banks, runs and jobs, and returns their keys."""
+    rows = _rows_under(thing)
+    jobs = Job.objects.filter(Q(pk__in=rows[Run].values("job")) | Q(corpus__in=rows[Corpus]))
+    # Workers on these jobs wait for this lock, and then find that they have lost their leases.
+    lock(jobs.only("pk"))
+    found: dict[type[models.Model], list[models.Model]] = {
+        model: lock(rows[model].only("pk")) for model in (Corpus, Bank, Study, Run)
+    }
+    if not found[type(thing)]:
+        raise DisqError(f"Someone has just deleted {thing}.")
+    # Without their accounts, members can no longer reach the study.
+    Member.objects.filter(study__in=rows[Study]).update(user=None, active=False)
+    Invite.objects.filter(study__in=rows[Study]).delete()
+    if count_human_labels(thing) > agreed:
+        raise DisqError(
+            f"People have labelled in {thing} since you were asked, so nothing was "
+            "deleted. Look at the new count, or close the study first."
+        )
+    DeletedBank.objects.bulk_create(
+        (DeletedBank(name=bank.name, version=bank.version) for bank in rows[Bank]),
+        ignore_conflicts=True,
+    )
+    touched = lock(jobs.only("pk"))  # again, for any that began before the thing was locked
+    leased = Chunk.objects.filter(job__in=touched, done=False).exclude(lease="")
+    leased.update(lease="", lease_until=None, attempts=0)
+    for model in (Corpus, Study):
+        for row in list(rows[model]):
+            rows[model].filter(pk=row.pk).update(name=hidden_name(row.name))
+    keys = {model._meta.label: [row.pk for row in found[model]] for model in found}
+    for label, hidden in keys.items():
+        apps.get_model(label)._base_manager.filter(pk__in=hidden).update(ready=False)
+    idle = Job.objects.filter(pk__in=[job.pk for job in touched]).exclude(runs__ready=True)
+    keys[Job._meta.label] = list(idle.values_list("pk", flat=True))
+    idle.update(ready=False, state=Job.State.CANCELLED, finished_at=Now())
+    return keys
+
+
+def _erase_for(keys: Keys, seconds: float) -> tuple[int, bool]:
+    """Erases rows until the time is up. Returns the progress, and whether none is left."""
+    deadline, erased = time.monotonic() + seconds, 0
+    for model, count in _batches(keys):
+        erased += count if model in _IN_PROGRESS else 0
+        if time.monotonic() > deadline:
+            return erased, False
+    forget_empty_launches()
+    return erased, True
+
+
+def _batches(keys: Keys) -> Iterator[tuple[type[models.Model], int]]:
+    for model in (Study, Run, Bank, Corpus, Job):
+        yield from erase(model._base_manager.filter(pk__in=keys[model._meta.label]))

@@ -14,13 +14,15 @@ from django.db import Error, connection
 from annotation.banks.selectors import load_bank
 from annotation.database import explain
 from annotation.importing.reversals import doubtful_corpora, reversed_corpora
+from annotation.jobs.hidden import describe, leftovers
 from annotation.jobs.selectors import live_workers, queue_states
-from annotation.models import Bank
+from annotation.models import Bank, Job
 from disq.errors import DisqError
 from disqsite.upkeep.network_disk import network_disk_warning
 from disqsite.upkeep.schema import upgrade
 
 LITTLE_ROOM = 200 * 2**20
+_MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ def examine() -> Iterator[Finding]:
         yield _finding("workers", _workers)
         yield _finding("banks", _banks)
         yield _finding("corpora", _corpora)
+        yield _finding("leftovers", _leftovers)
     yield _finding("device", _device)
     yield _finding("address", _address)
 
@@ -139,6 +142,16 @@ def _corpora() -> str:
             f"so their questions and scores are wrong. {doubtful}{again}"
         )
     return Note(doubtful + again) if doubtful else "No corpus from DISRPT is seen to be reversed."
+
+
+def _leftovers() -> str:
+    if found := [describe(row) for row in leftovers() if not isinstance(row, Job)]:
+        more = f" and {len(found) - _MOST_NAMED:,} more" if len(found) > _MOST_NAMED else ""
+        return Note(
+            f"An interrupted import, freeze or deletion left hidden remains of "
+            f"{', '.join(found[:_MOST_NAMED])}{more}. The next start of `disq serve` removes them."
+        )
+    return "No interrupted import, freeze or deletion has left anything."
 
 
 def _device() -> str:

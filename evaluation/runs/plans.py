@@ -6,41 +6,32 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from annotation.banks.selectors import StoredBank, bank_discourses
+from annotation.banks.selectors import bank_discourses
 from annotation.endpoints.model_choice import describe_model, split_model
 from annotation.jobs.endpoints import MENDABLE, no_prices
 from annotation.jobs.services import checked_limit
 from annotation.models import Bank, Endpoint
 from disq.backends import Conditions
 from disq.backends.spending import Prices, dollars
-from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
 from disq.errors import DisqError
 from disq.questions.checks import check_variant
-from disq.questions.generator import Variant, asked_phrases, questions
-from disq.questions.identity import Kind, kinds_of
+from disq.questions.generator import Variant, questions
 from disq.questions.protocol import Protocol
 from disq.support.hashing import data_hash
+from evaluation.runs.surveys import Findings, Survey
 
 MAX_RUNS = 2000
-# For speed, tokens are counted on a sample of at most this size, and extrapolated.
-_COUNTED_DISCOURSES, _COUNTED_PROMPTS = 40, 2000
+# For speed, tokens are counted on at most these pairs of a discourse, and prompts in all.
+_COUNTED_PAIRS, _COUNTED_PROMPTS = 100, 2000
 
 
 @dataclass(frozen=True)
-class Part:
+class Part(Findings):
     """What one bank contributes to a launch."""
 
     bank: Bank
-    numbers: list[int] | None
-    sizes: dict[int, int]  # discourse number: its question count in one variant
-    warnings: dict[str, list[str]]  # by feature
-    kinds: frozenset[Kind]
     prompts: list[str]  # a sample, to estimate tokens by
-
-    @property
-    def question_count(self) -> int:
-        return sum(self.sizes.values())
 
 
 @dataclass(frozen=True)
@@ -80,7 +71,8 @@ class Plan:
         return described
 
     @cached_property
-    def parts(self) -> list[Part]:
+    def surveys(self) -> list[Survey]:
+        """What must be read of each bank. This checks all that needs no reading."""
         banks = list(dict.fromkeys(self.banks))
         runs = len(self.described_models) * len(banks) * len(self.variants)
         if not 0 < runs <= MAX_RUNS:
@@ -95,7 +87,11 @@ class Plan:
             for model, endpoint in self.described_models:
                 if endpoint and not self.prices_of(model):
                     raise DisqError(no_prices(model["name"], endpoint))
-        return [self._part(bank) for bank in banks]
+        return [Survey(bank, self.protocol, self.selection, self.features) for bank in banks]
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        return [self._part(survey) for survey in self.surveys]
 
     def check(self) -> None:
         """Refuse a launch that cannot work. Afterwards, the plan reads no bank's rows again."""
@@ -160,27 +156,19 @@ class Plan:
         found = (self.warnings(model["name"], part, feature) for (model, _), part, feature in cases)
         return list(dict.fromkeys(warning for warnings in found for warning in warnings))
 
-    def _sample_prompts(self, bank: Bank, numbers: list[int]) -> list[str]:
-        counted = numbers[:: max(1, len(numbers) // _COUNTED_DISCOURSES)]
-        discourses = list(bank_discourses(bank, counted))
+    def _sample_prompts(self, bank: Bank, counted: list[int]) -> list[str]:
+        discourses = [
+            replace(d, pairs=d.pairs[:_COUNTED_PAIRS]) for d in bank_discourses(bank, counted)
+        ]
         asked = (questions(discourses, self.protocol, variant) for variant in self.variants)
         # Take every fifth prompt: 5 is coprime to a pair's 12 questions, so all kinds appear.
         prompts = [question.prompt for each in asked for question in each][::5]
         return prompts[:: 1 + len(prompts) // _COUNTED_PROMPTS]
 
-    def _part(self, bank: Bank) -> Part:
-        asked = Questionnaire.of(StoredBank(bank), self.protocol, Variant(), self.selection)
-        warnings = {
-            feature: replace(asked, variant=Variant(feature=feature)).check()
-            for feature in self.features
-        }
-        sizes = {
-            d.number: 2 * sum(len(asked_phrases(d, pair, self.protocol)) for pair in d.pairs)
-            for d in asked.discourses()
-            if self.protocol.rule(d.sense)
-        }
-        prompts = self._sample_prompts(bank, list(sizes))
-        return Part(bank, asked.numbers, sizes, warnings, kinds_of(asked.discourses()), prompts)
+    def _part(self, survey: Survey) -> Part:
+        found = survey.stored() or survey.read()
+        prompts = self._sample_prompts(survey.bank, found.counted)
+        return Part(**vars(found), bank=survey.bank, prompts=prompts)
 
 
 def model_title(model: dict[str, Any]) -> str:

@@ -1,85 +1,35 @@
-from collections.abc import Iterator
-
 from django.db import transaction
 
-from annotation.jobs.services import new_budget, resume_job, start_job
+from annotation.jobs.services import new_budget, resume_job, start_jobs
 from annotation.locks import lock
-from annotation.models import Bank, Chunk, Job, Queue, User
+from annotation.models import Bank, Job, Queue, User
 from disq.backends.base import Conditions
+from disq.errors import DisqError
 from evaluation.models import Experiment, Run
 from evaluation.runs.boards import asked_alike, leaderboard_key, shown_name
-from evaluation.runs.plans import Part, Plan
-from evaluation.runs.work import ASK, LOAD, SCORE
-
-# A chunk's least and most questions: small ones show progress, large ones share prefixes.
-CHUNK_QUESTIONS = (48, 480)
+from evaluation.runs.chunks import first_chunks
+from evaluation.runs.plans import Plan
 
 
 def launch(user: User | None, plan: Plan, foreground: bool = False) -> Experiment:
-    signature = plan.signature(plan.protocol.hash)  # checks the plan, outside the transaction
-    boards = {
-        p.bank: leaderboard_key(plan.protocol, p.bank, p.numbers, p.kinds) for p in plan.parts
-    }
+    runs = _unsaved_runs(user, plan, foreground)
     with transaction.atomic():
-        experiment = Experiment.objects.create(
-            created_by=user,
-            protocol_data=plan.protocol.data,
-            chat=plan.chat,
-            reuse=plan.reuse,
-            signature=signature,
-        )
-        budget = new_budget(plan.max_cost)
-        for model, endpoint_name in plan.described_models:
-            conditions = str(Conditions(**model["conditions"]))
-            asked = f"{model['name']} ({conditions})" if conditions else model["name"]
-            for part in plan.parts:
-                job = start_job(
-                    user,
-                    kind="run",
-                    title=f"Ask {asked} about {part.bank}",
-                    queue=Queue.INTERROGATE,
-                    unit="questions",
-                    chunks=_chunks(part, len(plan.variants)),
-                    params={"model": model},
-                    corpus=part.bank.corpus,
-                    foreground=foreground,
-                    budget=budget,
-                )
-                Run.objects.bulk_create(
-                    Run(
-                        experiment=experiment,
-                        job=job,
-                        bank=part.bank,
-                        model_name=model["name"],
-                        endpoint_name=endpoint_name,
-                        **model["conditions"],
-                        layout=variant.layout,
-                        paraphrase=variant.paraphrase,
-                        feature=variant.feature,
-                        numbers=part.numbers,
-                        scope=str(plan.selection) if part.numbers else "",
-                        protocol_name=shown_name(plan.protocol),
-                        protocol_hash=plan.protocol.hash,
-                        leaderboard=boards[part.bank],
-                        question_count=part.question_count,
-                        warnings=plan.warnings(model["name"], part, variant.feature),
-                    )
-                    for variant in plan.variants
-                )
-    return experiment
+        _lock_banks(plan)
+        return _save(plan, runs)
 
 
 def launch_once(user: User | None, plan: Plan) -> tuple[Experiment, bool]:
     """Launches a plan unless the workers are on the same launch. Also says whether it is new."""
-    signature = plan.signature(plan.protocol.hash)
+    runs = _unsaved_runs(user, plan, foreground=False)
     with transaction.atomic():
-        lock(Bank.objects.filter(pk=plan.banks[0].pk).only("pk"))  # two requests take turns
+        _lock_banks(plan)
         active = Job.objects.filter(state__in=Job.ACTIVE, foreground=False)
+        signature = runs[0].experiment.signature
         run = Run.objects.filter(experiment__signature=signature, job__in=active).last()
         limit = run.job.budget.limit if run and run.job.budget else None
         if run and (run.experiment.runs.count(), limit) == (plan.run_count, plan.max_cost):
             return run.experiment, False
-        return launch(user, plan), True
+        return _save(plan, runs), True
 
 
 def launch_or_resume(plan: Plan) -> Experiment:
@@ -109,18 +59,71 @@ def _signatures(plan: Plan) -> list[str]:
     return [plan.signature(each, urls) for each in hashes for urls in (None, *addresses.values())]
 
 
-def _chunks(part: Part, variants: int) -> Iterator[Chunk]:
-    """Splits a run's job into chunks of whole discourses, each with all its variants."""
-    least, most = CHUNK_QUESTIONS
-    wanted = min(most, max(least, part.question_count * variants // 20))
-    yield Chunk(stage=LOAD)
-    numbers, size = [], 0
-    for number, questions in part.sizes.items():
-        numbers.append(number)
-        size += questions * variants
-        if size >= wanted:
-            yield Chunk(stage=ASK, payload={"numbers": numbers}, size=size)
-            numbers, size = [], 0
-    if numbers:
-        yield Chunk(stage=ASK, payload={"numbers": numbers}, size=size)
-    yield Chunk(stage=SCORE)
+def _unsaved_runs(user: User | None, plan: Plan, foreground: bool) -> list[Run]:
+    """Checks a plan, and makes its runs with their jobs and experiment. It needs no lock."""
+    experiment = Experiment(
+        created_by=user,
+        protocol_data=plan.protocol.data,
+        chat=plan.chat,
+        reuse=plan.reuse,
+        signature=plan.signature(plan.protocol.hash),
+    )
+    boards = {
+        p.bank: leaderboard_key(plan.protocol, p.bank, p.numbers, p.kinds) for p in plan.parts
+    }
+    runs = []
+    for model, endpoint_name in plan.described_models:
+        conditions = str(Conditions(**model["conditions"]))
+        asked = f"{model['name']} ({conditions})" if conditions else model["name"]
+        for part in plan.parts:
+            job = Job(
+                created_by=user,
+                kind="run",
+                title=f"Ask {asked} about {part.bank}",
+                queue=Queue.INTERROGATE,
+                unit="questions",
+                total=part.question_count * len(plan.variants),
+                params={"model": model},
+                corpus_id=part.bank.corpus_id,
+                foreground=foreground,
+            )
+            runs += [
+                Run(
+                    experiment=experiment,
+                    job=job,
+                    bank=part.bank,
+                    model_name=model["name"],
+                    endpoint_name=endpoint_name,
+                    **model["conditions"],
+                    layout=variant.layout,
+                    paraphrase=variant.paraphrase,
+                    feature=variant.feature,
+                    numbers=part.numbers,
+                    scope=str(plan.selection) if part.numbers else "",
+                    protocol_name=shown_name(plan.protocol),
+                    protocol_hash=plan.protocol.hash,
+                    leaderboard=boards[part.bank],
+                    question_count=part.question_count,
+                    warnings=plan.warnings(model["name"], part, variant.feature),
+                )
+                for variant in plan.variants
+            ]
+    return runs
+
+
+def _lock_banks(plan: Plan) -> None:
+    """Makes launches on a bank, and its deletion, take turns."""
+    keys = {bank.pk for bank in plan.banks}
+    if len(lock(Bank.objects.filter(pk__in=keys).only("pk"))) < len(keys):
+        raise DisqError("A bank of this launch has just been deleted. Choose again.")
+
+
+def _save(plan: Plan, runs: list[Run]) -> Experiment:
+    experiment, budget, variants = runs[0].experiment, new_budget(plan.max_cost), len(plan.variants)
+    experiment.save()
+    jobs = [run.job for run in runs[::variants]]
+    for job in jobs:
+        job.budget = budget
+    start_jobs([(job, first_chunks(variants)) for job in jobs])
+    Run.objects.bulk_create(runs)
+    return experiment

@@ -2,20 +2,23 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 from annotation.banks.selectors import bank_discourses
 from annotation.endpoints.model_choice import model_spec
-from annotation.jobs.leases import Claim
+from annotation.jobs.leases import Claim, LeaseLost
+from annotation.models import Chunk
 from disq import backends
 from disq.errors import DisqError
 from disq.questions.interrogation import interrogate
 from disq.runs.record import provenance_of
 from evaluation.models import Answer, Run
+from evaluation.runs.chunks import ASK, LOAD, SCORE, next_chunks
 from evaluation.runs.records import answer_row
 from evaluation.runs.scoring import SCORED_FIELDS, score_run
 from evaluation.runs.selectors import questionnaire_of
 
-LOAD, ASK, SCORE = range(3)
 KEEP_SECONDS = 2.0
 
 
@@ -23,16 +26,28 @@ def handle(claim: Claim) -> None:
     runs = list(
         Run.objects.filter(job=claim.job).select_related("experiment", "bank").order_by("pk")
     )
+    if not runs:  # they were deleted just as the chunk was claimed
+        raise LeaseLost
     {LOAD: _load, ASK: _ask, SCORE: _score}[claim.chunk.stage](claim, runs)
 
 
 def _load(claim: Claim, runs: list[Run]) -> None:
-    spec = model_spec(claim.job.params["model"])
-    info = backends.load(spec).info
-    reading = runs[0].experiment.protocol.reading(runs[0].experiment.chat)
-    provenance = provenance_of(info, reading, spec.endpoint, spec.revision)
+    """Notes the model's revision, the first time, and adds the next chunks of questions."""
+    provenance = None if "start" in claim.payload else _provenance(claim, runs[0])
+    # A job that release 0.1.0 stored has all its chunks already.
+    chunks = next_chunks(runs[0], claim.payload) if claim.payload else []
+    for chunk in chunks:
+        chunk.job = claim.job
     with claim.commit():
-        Run.objects.filter(job=claim.job).update(provenance=provenance)
+        Chunk.objects.bulk_create(chunks)  # the job's total has their sizes from the start
+        if provenance:
+            Run.objects.filter(job=claim.job).update(provenance=provenance)
+
+
+def _provenance(claim: Claim, run: Run) -> dict[str, Any]:
+    spec = model_spec(claim.job.params["model"])
+    reading = run.experiment.protocol.reading(run.experiment.chat)
+    return provenance_of(backends.load(spec).info, reading, spec.endpoint, spec.revision)
 
 
 def _ask(claim: Claim, runs: list[Run]) -> None:
@@ -42,8 +57,12 @@ def _ask(claim: Claim, runs: list[Run]) -> None:
     reading = experiment.protocol.reading(experiment.chat)
     _require_same_model(runs[0], backend.info.under(reading))
     discourses = list(bank_discourses(runs[0].bank, numbers))
-    asked = {run.pk: list(questionnaire_of(run).questions(discourses)) for run in runs}
     kept = Answer.objects.filter(run__in=runs, discourse__in=numbers)
+    if "pairs" in claim.payload:  # a piece of one huge discourse
+        pairs = discourses[0].pairs[slice(*claim.payload["pairs"])]
+        discourses = [replace(discourses[0], pairs=pairs)]
+        kept = kept.filter(pair__in=[pair.number for pair in pairs])
+    asked = {run.pk: list(questionnaire_of(run).questions(discourses)) for run in runs}
     known = {(answer.run_id, answer.question_id): answer.value for answer in kept}
     reuse = not spec.endpoint if experiment.reuse is None else experiment.reuse
     answers: list[Answer] = []

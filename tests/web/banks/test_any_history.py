@@ -250,12 +250,12 @@ class History(RuleBasedStateMachine):
     def freeze_by_page(self, choices):
         address = reverse("bank-freeze", args=[self.corpus.pk])
         ticked = {name: value or "" for name, value in choices.items()}
-        draft = self.client.get(address, ticked).context.get("draft")
-        if not draft:
+        preview = self.client.get(address, ticked).context.get("preview")
+        if not preview:
             return None
-        sent = ticked | {"judge": self.judge.pk, "fingerprint": draft.fingerprint}
+        sent = ticked | {"judge": self.judge.pk, "fingerprint": preview["fingerprint"]}
         bank = self.client.post(address, sent, follow=True).context["bank"]
-        assert (bank.version, bank.hash) == (draft.version, draft.bank.hash)
+        assert (bank.version, bank.hash) == (preview["version"], preview["hash"])
         return bank
 
     def freeze_by_command(self, choices):

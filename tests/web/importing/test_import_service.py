@@ -12,6 +12,7 @@ from annotation.banks.selectors import load_bank
 from annotation.corpora.selectors import corpus_lines
 from annotation.importing import services
 from annotation.importing.services import import_corpus
+from annotation.jobs import hidden
 from annotation.models import Bank, Corpus, Discourse, Event, Pair
 from disq.banks.files import bank_lines
 from disq.errors import DisqError
@@ -79,7 +80,7 @@ def test_an_interrupted_import_leaves_nothing(content, monkeypatch):
 
 def test_what_a_killed_import_left_goes_with_the_next(content, monkeypatch):
     with monkeypatch.context() as killed, pytest.raises(KeyboardInterrupt):
-        killed.setattr(services, "_discard", lambda draft: None)
+        killed.setattr(hidden, "_discard", lambda draft: None)
         import_corpus(None, "harbour", content, interrupt)
     assert Discourse.objects.exists()
     corpus = import_corpus(None, "harbour", content)
@@ -91,7 +92,7 @@ def test_an_import_that_stops_after_its_bank_shows_neither(admin, content, monke
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(services, "audit", Mock(side_effect=KeyboardInterrupt))
         if killed:
-            patch.setattr(services, "_discard", lambda draft: None)
+            patch.setattr(hidden, "_discard", lambda draft: None)
         import_corpus(None, "harbour", content)
     assert not corpora_for(admin)
     assert not banks_for(admin)

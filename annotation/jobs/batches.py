@@ -1,0 +1,67 @@
+"""Writes and deletes many rows in short transactions, so that no label waits long for its turn."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from django.db import IntegrityError, connection, models, transaction
+
+ROWS = 500  # in one transaction
+_LONGEST_GAP = 0.11  # seconds; a writer that waits for SQLite's lock tries at least every 0.1
+_ATTEMPTS = 3
+
+
+def make_way(since: float) -> None:
+    """Leaves SQLite's write lock free for half as long as it was held, by `time.monotonic`.
+
+    SQLite has no queue: writers sleep and try again, and would miss a shorter gap.
+    """
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(min((time.monotonic() - since) / 2, _LONGEST_GAP))
+
+
+@contextmanager
+def short_transaction() -> Iterator[None]:
+    """A transaction that is followed by a gap for other writers."""
+    with transaction.atomic():
+        started = time.monotonic()
+        yield
+    make_way(started)
+
+
+def insert(rows: Iterable[models.Model]) -> None:
+    """Saves new rows of one model. Use it for rows that stay hidden until all are there."""
+    remaining = iter(rows)
+    while batch := list(islice(remaining, ROWS)):
+        with short_transaction():
+            type(batch[0])._base_manager.bulk_create(batch)
+
+
+def erase(rows: models.QuerySet) -> Iterator[tuple[type[models.Model], int]]:
+    """Deletes the rows and all that depend on them, even through protecting foreign keys.
+
+    It yields each batch's model and size. It can be stopped there, and started again later.
+    """
+    model, failures = rows.model, 0
+    while keys := list(rows.order_by().values_list("pk", flat=True)[:ROWS]):
+        for key in _keys_to(model):
+            yield from erase(key.model._base_manager.filter(**{f"{key.name}__in": keys}))
+        try:
+            with short_transaction():
+                model._base_manager.filter(pk__in=keys).only("pk").delete()
+        except IntegrityError:  # a request that was under way has added a row that depends on one
+            if (failures := failures + 1) == _ATTEMPTS:
+                raise
+        else:
+            yield model, len(keys)
+
+
+def _keys_to(model: type[models.Model]) -> list[Any]:
+    """The foreign keys of the rows that cannot exist without a row of this model."""
+    return [
+        relation.field
+        for relation in model._meta.get_fields(include_hidden=True)
+        if isinstance(relation, models.ManyToOneRel) and relation.on_delete is not models.SET_NULL
+    ]

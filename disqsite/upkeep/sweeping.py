@@ -1,0 +1,26 @@
+"""Removes what an interrupted import, freeze or deletion has left behind."""
+
+import sys
+
+from django.db import Error
+
+from annotation.database import explain
+from annotation.jobs.hidden import describe, leftovers, sweep
+from annotation.models import Job
+from disq.errors import DisqError
+from disqsite.upkeep.deleting import forget_empty_launches
+
+
+def sweep_leftovers() -> None:
+    """Erases them. If that fails it only warns, so that reading still works on a full disk."""
+    try:
+        found = leftovers()
+        for row in found:
+            if not isinstance(row, Job):
+                print(f"Removing the hidden remains of {describe(row)}", file=sys.stderr)
+            sweep(row)
+        if found:
+            forget_empty_launches()
+    except (DisqError, Error) as error:
+        reason = explain(error) if isinstance(error, Error) else error
+        print(f"Warning: hidden remains stay until the next start. {reason}", file=sys.stderr)
