@@ -16,12 +16,14 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
+import psutil
 
 from benchmarks.import_speed import relations
 from tests.support.installation import Installation
 from tests.support.mock_endpoint import MODEL, Fault, MockEndpoint
+from tests.support.servers import free_port
 
-PATIENCE = 20  # seconds, for any one thing
+HIDDEN_FIELD = r'<input type="hidden" name="(\w+)" value="([^"]*)"'
 ACTIVE_JOBS = "SELECT id FROM annotation_job WHERE state IN ('queued', 'running')"
 SIGN_IN = """
 from django.test import Client
@@ -46,6 +48,7 @@ def write_corpus(folder: Path, discourses: int) -> Path:
 class LargeLab:
     def __init__(self, site: Installation, corpus: Path, endpoint: MockEndpoint) -> None:
         self.site, self.file, self.endpoint = site, corpus, endpoint
+        self.port, self.slowest = free_port(), 0.0
 
     def fill(self) -> None:
         """Adds the corpus, a study with 200 raters, and a second judge that is nearly done."""
@@ -83,54 +86,84 @@ class LargeLab:
         return "\n".join(lines)
 
     def serve(self) -> None:
-        self.server = self.site.serve()
+        self.server, self.is_stuck = self.site.serve("--port", str(self.port)), False
         cookies = dict([self.cookie.split("=")])
         self.browser = httpx.Client(
             base_url=self.site.url, cookies=cookies, timeout=600, trust_env=False
         )
 
+    def restart(self) -> None:
+        """Ends whatever outlasted our patience, so that it does not slow the next operation."""
+        for process in [*psutil.Process(self.server.pid).children(), self.server]:
+            process.kill()
+        if self.site.postgres:
+            self.site.query(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity "
+                "WHERE datname = current_database() AND pid != pg_backend_pid()"
+            )
+        self.server.wait()
+        self.cancel_jobs()
+        self.serve()
+
     def one(self, statement: str) -> Any:
         return self.site.query(statement)[0][0]
 
-    def get(self, address: str) -> str:
-        return self.browser.get(address, follow_redirects=True).raise_for_status().text
+    def open(self, address: str, **form: Any) -> httpx.Response:
+        """Gets a page or posts a form. Like a browser, it follows redirects and waits for jobs."""
+        reply = self.browser.request("POST" if form else "GET", address, **form)
+        self.slowest = max(self.slowest, reply.elapsed.total_seconds())
+        if reply.is_redirect:
+            return self.open(reply.headers["location"])
+        if "job" in reply.url.params and "data-job=" in reply.text:
+            while self.site.query(f"{ACTIVE_JOBS} AND id = {reply.url.params['job']}"):
+                time.sleep(0.2)
+            return self.open(str(reply.url))
+        assert "errorlist" not in reply.text, re.findall("errorlist.*", reply.text)
+        return reply.raise_for_status()
 
-    def submit(self, page: str, to: str = "", files: Any = None, **fields: Any) -> httpx.Response:
-        """Opens a page, and posts its hidden fields along with these."""
-        hidden = re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', self.get(page))
+    def submit(self, page: str, to: str = "", files: Any = None, **fields: Any) -> str:
+        """Opens a page, and posts its hidden fields along with these. Returns the next page."""
+        hidden = re.findall(HIDDEN_FIELD, self.open(page).text)
         data = {name: html.unescape(value) for name, value in hidden} | fields
-        reply = self.browser.post(to or page, data=data, files=files)
-        assert reply.is_redirect, (page, reply.status_code, re.findall("error.*", reply.text))
-        return reply
+        return self.open(to or page, data=data, files=files).text
 
     def make_study(self, name: str) -> int:
-        size = min(10_000, self.one(f"SELECT pair_count FROM annotation_bank WHERE id = {self.bank}"))
+        size = min(
+            10_000, self.one(f"SELECT pair_count FROM annotation_bank WHERE id = {self.bank}")
+        )
         design = {"sampling": "proportional", "counterfactuals": 0, "seed": 0, "overlap": 3}
         page = f"/studies/new/?corpus={self.corpus}"
         self.submit(page, name=name, judge=self.imported, size=size, start="on", **design)
         return self.one("SELECT MAX(id) FROM annotation_study")
 
-    def launch(self, **choices: Any) -> httpx.Response:
-        return self.submit("/runs/new/", launch="", **self.launch_form(**choices))
-
-    def launch_form(self, **choices: Any) -> dict[str, Any]:
+    def review(self, **choices: Any) -> str:
         usual = {"protocol": "standard", "layouts": "v1", "paraphrases": "plain", "seed": 0}
         usual |= {"features": "none", "dtype": "auto", "models": f"{MODEL} at mock"}
-        return usual | {"banks": self.bank} | choices
+        return self.submit("/runs/new/", **usual | {"banks": self.bank} | choices)
+
+    def launch(self, **choices: Any) -> str:
+        return self.review(**choices, launch="")
 
     def cancel_jobs(self) -> None:
-        self.site.query(f"UPDATE annotation_job SET state = 'cancelled' WHERE id IN ({ACTIVE_JOBS})")
+        self.site.query(
+            f"UPDATE annotation_job SET state = 'cancelled' WHERE id IN ({ACTIVE_JOBS})"
+        )
 
-    def timed(self, start: Callable[[], Any], until: Callable[[], Any] | None = None) -> str:
-        """The time that `start` takes and, if longer, the time until the condition holds."""
-        started = time.monotonic()
-        start()
-        replied = f"pages {time.monotonic() - started:.1f} s"
-        while until and not until():
-            if time.monotonic() - started > PATIENCE:
-                return f"{replied}, not done in {PATIENCE} s"
+    def timed(
+        self, start: Callable[[], Any], until: Callable[[], Any] = lambda: True, patience: int = 90
+    ) -> str:
+        """Says how long it takes from the start until the condition holds."""
+        started, self.slowest, self.browser.timeout = time.monotonic(), 0, patience
+        try:
+            start()
+        except httpx.TimeoutException:
+            self.is_stuck = True
+        while not self.is_stuck and not until():
+            self.is_stuck = time.monotonic() - started > patience
             time.sleep(0.2)
-        return f"{replied}, done in {time.monotonic() - started:.1f} s" if until else replied
+        if self.is_stuck:
+            return f"not done in {patience} s"
+        return f"{time.monotonic() - started:.1f} s, slowest page {self.slowest:.1f} s"
 
     def is_idle(self) -> bool:
         failed = self.site.query("SELECT title, error FROM annotation_job WHERE state = 'failed'")
@@ -154,19 +187,20 @@ def make_study(lab: LargeLab) -> str:
 
 
 def agreement(lab: LargeLab) -> str:
-    latex, study = [], f"/studies/{lab.study}/"
-    dashboard = lab.timed(lambda: lab.get(study))
-    table = lab.timed(lambda: latex.append(lab.get(f"{study}export/?file=tex")))
-    rest = lab.timed(lambda: lab.get(f"/api/v1{study}agreement/"))
-    rows = latex[0].count("\\\\") - 1
-    return f"dashboard {dashboard}; LaTeX, {rows:,} rows {table}; REST {rest}".replace("pages ", "")
+    return lab.timed(lambda: lab.open(f"/api/v1/studies/{lab.study}/agreement/"))
+
+
+def latex_table(lab: LargeLab) -> str:
+    lines: list[str] = []
+    address = f"/studies/{lab.study}/export/?file=tex"
+    report = lab.timed(lambda: lines.extend(lab.open(address).text.splitlines()))
+    rows = sum(line.endswith("\\\\") for line in lines) - 1
+    return f"{report}, {rows:,} rows" if lines else report
 
 
 def continue_judge(lab: LargeLab) -> str:
-    page, route = f"/corpora/{lab.corpus}/judges/", f"/judges/{lab.judge}/continue/"
-    report = lab.timed(lambda: lab.submit(page, route), lab.is_idle)
-    lab.cancel_jobs()
-    return report
+    """Asks it about the last pairs, one in 150."""
+    return lab.timed(lambda: lab.submit("/jobs/", f"/judges/{lab.judge}/continue/"), lab.is_idle)
 
 
 def freeze(lab: LargeLab) -> str:
@@ -178,11 +212,7 @@ def freeze(lab: LargeLab) -> str:
 
 
 def estimate(lab: LargeLab) -> str:
-    form = lab.launch_form(sample=30, csrfmiddlewaretoken=lab.browser.cookies["csrftoken"])
-    pages = []
-    report = lab.timed(lambda: pages.append(lab.browser.post("/runs/new/", data=form).text))
-    assert 'name="launch"' in pages[0]
-    return report
+    return lab.timed(lambda: lab.review(sample=30).index('name="launch"'))
 
 
 def large_launch(lab: LargeLab) -> str:
@@ -195,7 +225,7 @@ def large_launch(lab: LargeLab) -> str:
 def small_run(lab: LargeLab) -> str:
     demo = lab.one("SELECT id FROM annotation_bank WHERE name = 'copies'")
     scored = f"SELECT id FROM evaluation_run WHERE bank_id = {demo} AND report IS NOT NULL"
-    report = lab.timed(lambda: lab.launch(banks=demo, sample=1), lambda: lab.site.query(scored))
+    report = lab.timed(lambda: lab.launch(banks=demo, sample=1), lambda: lab.site.query(scored), 30)
     lab.cancel_jobs()
     return report
 
@@ -205,15 +235,15 @@ def poll_jobs(lab: LargeLab) -> str:
     demo = lab.one("SELECT id FROM annotation_bank WHERE name = 'copies'")
     lab.endpoint.fault_for = lambda prompt: Fault(429, seconds=5)  # so that no job ends
     models = "\n".join(f"model-{number} at mock" for number in range(200))
-    page = lab.get(lab.launch(banks=demo, sample=1, models=models).headers["location"])
+    page = lab.launch(banks=demo, sample=1, models=models)
     if jobs := re.findall(r'data-job="(\d+)"', page):
         addresses = [f"/jobs/progress/?jobs={','.join(jobs)}"]
     else:
         addresses = re.findall(r"/jobs/\d+/progress/", page)
-    report = lab.timed(lambda: [lab.get(address) for address in addresses * 5])
+    report = lab.timed(lambda: [lab.open(address) for address in addresses * 5])
     lab.cancel_jobs()
     lab.endpoint.fault_for = lambda prompt: None
-    return f"{len(addresses)} request(s) a poll; five polls: {report}"
+    return f"{report}, for {5 * len(addresses):,} requests"
 
 
 def broken_import(lab: LargeLab) -> str:
@@ -227,10 +257,10 @@ def broken_import(lab: LargeLab) -> str:
     importing.kill()
     importing.wait()
     url = lab.site.url
-    report = lab.timed(lambda: lab.site.serve(), lambda: not lab.site.query(drafts))
+    report = lab.timed(lambda: lab.site.serve(), lambda: not lab.site.query(drafts), 30)
     lab.site.url = url
     lab.site.processes[-1].terminate()
-    return report.replace("pages", "started in").replace("done", "swept")
+    return f"swept: {report.partition(',')[0]}"
 
 
 def delete_corpus(lab: LargeLab) -> str:
@@ -242,6 +272,7 @@ def delete_corpus(lab: LargeLab) -> str:
 OPERATIONS: dict[str, Callable[[LargeLab], str]] = {
     "Making a study of 10,000": make_study,
     "Agreement among 200 raters": agreement,
+    "Their table in LaTeX": latex_table,
     "Continuing a judge": continue_judge,
     "Freezing": freeze,
     "Estimating a sample of 30": estimate,

@@ -59,7 +59,10 @@ def measure(lab: LargeLab, members: list[list[str]], is_ours: bool) -> bool:
         most = waits[-1 - len(waits) // 100]
         figures = f"{len(waits):7}{most:8.2f}{waits[-1]:7.2f}{crowd.errors.total() - errors:7}"
         print(f"  {name:32}{figures}  {report}", flush=True)
-        quick &= most < 1
+        quick &= most < 1 and not lab.is_stuck
+        if lab.is_stuck:
+            lab.restart()
+            waits_during(crowd, str)  # until all have reconnected
     for annotator in crowd:
         annotator.thinking = 0
         if not is_ours:
@@ -94,7 +97,10 @@ def main() -> None:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         stack.enter_context(chdir(folder))  # or the other checkout would find our modules
         endpoint = stack.enter_context(mock_endpoint())
-        corpus, copies = write_corpus(folder, options.discourses), write_copies(folder, options.copies)
+        corpus, copies = (
+            write_corpus(folder, options.discourses),
+            write_copies(folder, options.copies),
+        )
         labs = {}
         for database in options.databases:
             postgres = stack.enter_context(DurablePostgres()) if database != "sqlite" else None

@@ -12,7 +12,7 @@ def copy_senses(apps: Any, schema_editor: Any) -> None:
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("annotation", "0015_ceiling_studies"),
+        ("annotation", "0016_member_counters"),
     ]
 
     operations = [

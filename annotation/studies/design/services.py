@@ -7,6 +7,8 @@ from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 
 from annotation.accounts.services import audit
+from annotation.jobs.batches import insert
+from annotation.jobs.hidden import drafting
 from annotation.judging.selectors import finished_judge
 from annotation.locks import locked
 from annotation.models import Corpus, Item, Judge, Study, User
@@ -79,17 +81,20 @@ def create_study(
     return store_study(user, study, items, annotators, start)
 
 
-@transaction.atomic
 def store_study(
     user: User | None, study: Study, items: list[Item], annotators: Iterable[User], start: bool
 ) -> Study:
-    """Saves a new study with its items and members."""
+    """Saves a new study with its items and members. It is hidden until all are there."""
     _validate(study)
-    _save(study)
-    Item.objects.bulk_create(items, batch_size=2000)
-    audit(user, f"Made the study {study}")
-    add_members(user, study, annotators)
-    return open_study(user, study) if start else study
+    name = study.name
+    with drafting(study):
+        insert(items)
+        study.name, study.ready = name, True
+        with transaction.atomic():
+            _save(study)
+            audit(user, f"Made the study {study}")
+            add_members(user, study, annotators)
+            return open_study(user, study) if start else study
 
 
 @transaction.atomic
