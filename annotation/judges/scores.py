@@ -36,6 +36,8 @@ class Yardstick:
         if judge.only_yes:  # it lists the pairs that it accepts, and no others
             return None
         verdicts = readable(judge).only("pair", "value", "probability", "judge").order_by("pair")
+        if self.study:
+            verdicts = verdicts.filter(pair__in=self.study.items.values("pair"))
         own = [verdict for verdict in verdicts if verdict.pair_id in self.pairs]
         judged = []
         for group in grouped(own, lambda verdict: self.pairs[verdict.pair_id].discourse).values():
