@@ -242,7 +242,7 @@ def _why_empty(draft: Draft) -> str:
         remedy = "Try another judge" if policies.REFUSED in reasons else "Review its pairs"
     counts = "; ".join(f"{reason}: {count:,}" for reason, count in reasons.items())
     return (
-        f"The policy {draft.rules.policy!r} takes no pair of {draft.corpus} ({counts}). "
+        f"The policy '{draft.rules.policy}' takes no pair of {draft.corpus} ({counts}). "
         f"{remedy}, then freeze."
     )
 

@@ -43,7 +43,7 @@ def ranking(
             _named(standing.best, warn=True),
             standing.disq,
             standing.balanced,
-            f"{standing.best.variant.layout} of {len(standing.by_layout)}",
+            f"{standing.best.variant.layout} ({len(standing.by_layout)} asked)",
             sum(standing.by_layout) / len(standing.by_layout),
             min(standing.by_layout),
             max(standing.by_layout),

@@ -126,7 +126,8 @@ def leaderboard(bank: asking.BankName, as_json: AsJson = False) -> None:
         print_json([each.as_json() for each in rankings])
         return
     for each in rankings:
-        print_exhibit(ranking(each.standings, each.subject))
+        beside = each.board.beside_people(each.standings)
+        print_exhibit(ranking(each.standings, each.subject, people=beside and beside.people))
         warn(each.warnings)
 
 

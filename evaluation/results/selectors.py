@@ -8,12 +8,17 @@ from django.db.models import Count, Max, Min, Q, TextField
 from django.db.models.functions import Cast, Concat
 
 from annotation.models import User
+from disq.exhibits import Exhibit, Label
+from disq.questions.generator import Variant
 from disq.questions.identity import agree_on_shared_senses
+from disq.scoring.ceiling import Beside
 from disq.scoring.ranking import Result, Standing, standings, unpack_resamples
 from disq.support.grouping import grouped
+from evaluation.ceilings.selectors import beside_people
 from evaluation.models import Experiment, Run
 from evaluation.runs.labels import identity, labels, subject_of
 from evaluation.runs.selectors import whole_runs
+from evaluation.runs.verification import if_verified
 
 _BANKS_AT_FIRST = 3  # other banks in the radars, until the user chooses
 
@@ -50,6 +55,22 @@ class Leaderboard:
         return self._standings(
             r for r in self.runs if r.paraphrase == paraphrase and r.feature in features
         )
+
+    def beside_people(self, standings: Sequence[Standing]) -> Beside | None:
+        """Compare each model with people, in the layout that they saw or else in its best."""
+        results = {
+            one.model: next((r for r in one.results if r.variant == Variant()), one.best)
+            for one in standings
+        }
+        return beside_people(self.user, self._runs_of(results))
+
+    def if_verified(self, standings: Sequence[Standing]) -> Exhibit | None:
+        return if_verified(self.user, self._runs_of({one.model: one.best for one in standings}))
+
+    def _runs_of(self, results: dict[str, Result]) -> dict[str, Run]:
+        """The run behind each model's result. The name brings its id into a downloaded table."""
+        runs = {run.pk: run for run in self.runs}
+        return {Label(name, facts={"Run": r.run}): runs[r.run or 0] for name, r in results.items()}
 
     def other_banks(self, paraphrase: str, feature: str) -> dict[str, Run]:
         """Find a run of each other leaderboard that shares a model with this one, largest first."""

@@ -6,18 +6,14 @@ from django.shortcuts import get_object_or_404, render
 
 from annotation.web.pages import Request, render_with_exhibits, researchers
 from disq.errors import DisqError
-from disq.exhibits import Exhibit, Label, of_leaderboards, of_people, of_runs, words
-from disq.questions.generator import FEATURES, PARAPHRASES, Variant
-from disq.scoring.ceiling import Beside
+from disq.exhibits import Exhibit, of_leaderboards, of_people, of_runs, words
+from disq.questions.generator import FEATURES, PARAPHRASES
 from disq.scoring.outcomes import ranking_warning
 from disq.scoring.ranking import Standing
 from disq.scoring.warnings import is_about_the_bank
-from evaluation.ceilings.selectors import beside_people
-from evaluation.models import Run
 from evaluation.results.selectors import Leaderboard, leaderboards
 from evaluation.runs.labels import bank_source, labels, source_of, subject_of
 from evaluation.runs.selectors import matching_answers, run_couples, whole_runs
-from evaluation.runs.verification import if_verified
 from evaluation.runs.views import chosen_level
 
 TABS = {
@@ -117,40 +113,16 @@ def _exhibits(
             of_leaderboards.stability(by_paraphrase, "paraphrase sets"),
         ]
     subject = f"{board.subject}, {_variant_name(paraphrase, feature).lower()}"
-    runs = {run.pk: run for run in board.runs}
-    beside = _beside_people(request, standings, runs) if variant == "plain none" else None
+    beside = board.beside_people(standings)
     people = beside.people if beside else None
     return [
         of_leaderboards.ranking(standings, subject, published, people),
         beside and of_people.models_beside_people(beside),
-        _if_verified(request, standings, runs),
+        board.if_verified(standings),
         of_leaderboards.calibrated_scores(standings),
         of_leaderboards.parts_by_bank(by_bank),
         of_leaderboards.area_under_curve(standings),
     ]
-
-
-def _beside_people(
-    request: Request, standings: list[Standing], runs: dict[int, Run]
-) -> Beside | None:
-    """Compare each model in the layout that people saw, or else in its best."""
-    chosen = {}
-    for standing in standings:
-        as_people = (result for result in standing.results if result.variant == Variant())
-        chosen[standing.model] = runs[next(as_people, standing.best).run or 0]
-    return beside_people(request.user, _with_run_ids(chosen))
-
-
-def _if_verified(
-    request: Request, standings: list[Standing], runs: dict[int, Run]
-) -> Exhibit | None:
-    best = {standing.model: runs[standing.best.run or 0] for standing in standings}
-    return if_verified(request.user, _with_run_ids(best))
-
-
-def _with_run_ids(runs: dict[str, Run]) -> dict[str, Run]:
-    """Have each name bring its run's id into a downloaded table."""
-    return {Label(name, facts={"Run": run.pk}): run for name, run in runs.items()}
 
 
 def _variant_name(paraphrase: str, feature: str) -> str:

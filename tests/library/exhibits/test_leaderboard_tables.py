@@ -61,7 +61,7 @@ def test_the_ranking():
         return [rank, model, best, valued(balanced_score(BEST[model])), layout, *spread]
 
     table = of_leaderboards.ranking(board("none"), "A bank")
-    assert table.rows == [row(1, "strong", "v2 of 3"), row(2, "weak", "v1 of 2")]
+    assert table.rows == [row(1, "strong", "v2 (3 asked)"), row(2, "weak", "v1 (2 asked)")]
     assert plots.dots(table) == {
         "DiSQ": {row[1]: row[2] for row in table.rows},
         "Balanced DiSQ": {row[1]: row[3] for row in table.rows},

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pytest
 from django.urls import reverse
+from typer.testing import CliRunner
 
 from annotation.banks.services import freeze_bank
 from annotation.models import Study
@@ -17,6 +18,7 @@ from disq.backends import Answer
 from disq.banks.selection import Selection
 from disq.errors import DisqError
 from disq.questions.protocol import load_protocol
+from disqsite.cli import app
 from evaluation.ceilings.selectors import StudyAnswers
 from evaluation.ceilings.services import create_ceiling
 from evaluation.runs.selectors import answered_questions, questionnaire_of
@@ -84,6 +86,8 @@ def test_scores_and_paired_differences_equal_the_references(bank, server, admin,
         f"({row[1].value:.3f} against their {found['majority']['disq']:.3f})"
         in as_user(admin).get(run.get_absolute_url()).text
     )
+    printed = CliRunner().invoke(app, ["leaderboard", str(bank)]).stdout.splitlines()
+    assert any("People" in line and f"{found['majority']['disq']:.3f}" in line for line in printed)
     table = as_user(admin).get(page.wsgi_request.path, {"exhibit": "ceiling", "format": "csv"})
     lines = csv.DictReader(table.getvalue().decode().splitlines())
     assert [line["Run"] for line in lines] == ["", str(run.pk)]
