@@ -165,6 +165,7 @@ def _job_for(request: Request, corpus: Corpus, form: FreezeForm) -> Job:
 def _follow(request: Request, corpus: Corpus, number: int) -> HttpResponse:
     """Shows the progress of a preview or a freeze, and then its result."""
     job = freezing.jobs_of(corpus).filter(pk=number).first()
+    job = job or freezing.freezes_under_way(corpus).last()
     if job is None:
         form = FreezeForm(corpus, _asked_choices(request, corpus))
         return _page(request, corpus, form, replaced=True)

@@ -1,5 +1,6 @@
 """Writes and deletes many rows in short transactions, so that no label waits long for its turn."""
 
+import gc
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,22 +14,23 @@ _LONGEST_GAP = 0.11  # seconds; a writer that waits for SQLite's lock tries at l
 _ATTEMPTS = 3
 
 
-def make_way(since: float) -> None:
-    """Leaves SQLite's write lock free for half as long as it was held, by `time.monotonic`.
-
-    SQLite has no queue: writers sleep and try again, and would miss a shorter gap.
-    """
-    if connection.vendor == "sqlite" and not connection.in_atomic_block:
-        time.sleep(min((time.monotonic() - since) / 2, _LONGEST_GAP))
-
-
 @contextmanager
 def short_transaction() -> Iterator[None]:
-    """A transaction that is followed by a gap for other writers."""
-    with transaction.atomic():
-        started = time.monotonic()
-        yield
-    make_way(started)
+    """A transaction after which SQLite's write lock stays free for half as long as it was held.
+
+    SQLite has no queue: waiting writers sleep and try again, and would miss a shorter gap.
+    """
+    collecting = gc.isenabled()
+    gc.disable()  # with a corpus in memory, one garbage collection takes half a second
+    try:
+        with transaction.atomic():
+            started = time.monotonic()
+            yield
+    finally:
+        if collecting:
+            gc.enable()
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        time.sleep(min((time.monotonic() - started) / 2, _LONGEST_GAP))
 
 
 def insert(rows: Iterable[models.Model]) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -48,7 +49,8 @@ class Selection:
             first = [discourse.number for discourse in islice(discourses, self.limit + 1)]
             return first[: self.limit] if len(first) > self.limit else None
         if self.sample:
-            asked = [(d.number, relation_of(d.sense)) for d in discourses if protocol.rule(d.sense)]
+            relation = cache(lambda sense: protocol.rule(sense) and relation_of(sense))
+            asked = [(d.number, name) for d in discourses if (name := relation(d.sense))]
             if self.sample < len(asked):
                 drawn = stratified_sample(
                     asked, self.sample, stratum=lambda d: d[1], seed=self.seed

@@ -3,9 +3,10 @@
 import sys
 
 from django.db import Error
+from django.db.models import F
 
 from annotation.database import explain
-from annotation.jobs.hidden import describe, leftovers, sweep
+from annotation.jobs.hidden import DELETE_JOB, describe, leftovers, sweep
 from annotation.models import Job
 from disq.errors import DisqError
 from disqsite.upkeep.deleting import forget_empty_launches
@@ -21,6 +22,9 @@ def sweep_leftovers() -> None:
             sweep(row)
         if found:
             forget_empty_launches()
+            stopped = (Job.State.CANCELLED, Job.State.FAILED)
+            finished = Job.objects.filter(kind=DELETE_JOB, state__in=stopped)
+            finished.update(state=Job.State.DONE, done=F("total"), error="")
     except (DisqError, Error) as error:
         reason = explain(error) if isinstance(error, Error) else error
         print(f"Warning: hidden remains stay until the next start. {reason}", file=sys.stderr)

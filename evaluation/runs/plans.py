@@ -120,8 +120,12 @@ class Plan:
         return "None" if self.max_cost is None else dollars(self.max_cost)
 
     def prices_of(self, model: dict[str, Any]) -> Prices | None:
-        endpoint = Endpoint.objects.filter(name=model.get("endpoint_name")).first()
+        endpoint = self._endpoints.get(model.get("endpoint_name", ""))
         return endpoint.prices_of(model["name"]) if endpoint else None
+
+    @cached_property
+    def _endpoints(self) -> dict[str, Endpoint]:
+        return {endpoint.name: endpoint for endpoint in Endpoint.objects.all()}
 
     def identity_of(self, model: dict[str, Any]) -> dict[str, Any]:
         """Describe a model without the endpoint's settings that can be mended halfway."""

@@ -23,7 +23,7 @@ def test_the_lab_pages_are_for_admins(role, request, as_user):
     client = as_user(request.getfixturevalue(role))
     lists = [reverse(name) for name in ("people", "person-new", "audit", "jobs")]
     names = "person person-password job-cancel job-resume"
-    names += " corpus-delete study-delete bank-delete run-delete"
+    names += " corpus-delete study-delete bank-delete run-delete deletion"
     for address in lists + [reverse(name, args=[1]) for name in names.split()]:
         assert (client.get(address).status_code, client.post(address).status_code) == (403, 403)
 

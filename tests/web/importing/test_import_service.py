@@ -100,12 +100,19 @@ def test_an_import_that_stops_after_its_bank_shows_neither(admin, content, monke
     assert (str(Bank.objects.get()), Corpus.objects.get().name) == ("harbour@1", "harbour")
 
 
-def test_of_two_imports_at_once_one_is_kept(content):
-    def overtake(written):
-        import_corpus(None, "harbour", content)
+@pytest.mark.parametrize("step", ["save_report", "_write", "draft_bank", "written"])
+def test_of_two_imports_at_once_one_is_kept(content, monkeypatch, step):
+    original = getattr(services, step)
 
-    corpus = import_corpus(None, "harbour", content, overtake)
+    def overtaken(*arguments, **options):
+        monkeypatch.setattr(services, step, original)
+        import_corpus(None, "harbour", content)
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(services, step, overtaken)
+    corpus = import_corpus(None, "harbour", content)
     assert (list(Corpus.objects.all()), Discourse.objects.count()) == ([corpus], 2)
+    assert [str(bank) for bank in Bank._base_manager.all()] == ["harbour@1"]
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "json"])

@@ -1,19 +1,41 @@
 import pytest
 from django.apps import apps
+from django.db import connection
 from django.db.models import ProtectedError
 from django.urls import reverse
 
+from annotation.banks.services import freeze_bank
+from annotation.jobs import batches
+from annotation.jobs.hidden import leftovers
 from annotation.jobs.leases import LeaseLost, claim_chunk
-from annotation.models import AuditEntry, Bank, Item, Job, Label, Study
+from annotation.jobs.working import work_on, work_until_idle
+from annotation.models import AuditEntry, Bank, Corpus, Item, Job, Label, Pair, Study
+from annotation.review.evidence import said_about
+from disq.errors import DisqError
+from disqsite.upkeep import deleting
 from disqsite.upkeep.deleting import delete
 from disqsite.upkeep.schema import APPS
+from disqsite.upkeep.sweeping import sweep_leftovers
 from evaluation.models import Experiment, Run
 from tests.support.lab import add_corpus, add_labels, add_study, fill_lab, launch_run
+from tests.support.studies import Annotator, label
+
+
+@pytest.fixture(autouse=True)
+def _small_things_go_at_once_on_any_machine(monkeypatch):
+    monkeypatch.setattr(deleting, "AT_ONCE_SECONDS", 60)
+
+
+@pytest.fixture
+def large(monkeypatch):
+    """Makes a request, and each chunk, stop after one batch."""
+    monkeypatch.setattr(deleting, "AT_ONCE_SECONDS", 0)
+    monkeypatch.setattr(deleting, "CHUNK_SECONDS", 0)
 
 
 def counts():
     models = [model for model in apps.get_models() if model._meta.app_label in APPS]
-    return {model: model.objects.count() for model in models if model is not AuditEntry}
+    return {model: model._base_manager.count() for model in models if model is not AuditEntry}
 
 
 def shrunk(before):
@@ -104,3 +126,70 @@ def test_no_other_delete_reaches_a_label(annotator):
     for rows in (study.corpus, study.judge, study, annotator, Item.objects.all()):
         with pytest.raises(ProtectedError):
             rows.delete()
+
+
+def test_a_large_corpus_is_gone_at_once_and_a_job_erases_it(admin, as_user, large, monkeypatch):
+    corpus, client = fill_lab(), as_user(admin)
+    things = [corpus, Study.objects.get(), *Bank.objects.all(), Run.objects.get()]
+    ann = Annotator(things[1], "ann")
+    in_hand, address = ann.hand(), reverse("corpus-delete", args=[corpus.pk])
+    progress = client.post(address, {"people_work": 14, "name": "demo"}).url
+    assert "Deleting the corpus demo" in client.get(progress).text
+    assert client.post(address, {"people_work": 14, "name": "demo"}).url == progress
+    assert {client.get(thing.get_absolute_url()).status_code for thing in things} == {404}
+    for records in ("corpora", "studies", "banks", "runs", "answers", "labels", "verdicts"):
+        assert client.get(f"/api/v1/{records}/").json()["results"] == [], records
+    assert ann.post([label(in_hand[0], "yes")]).json()["gone"]
+    assert not leftovers()
+    again = add_study(add_corpus(), [admin]).corpus  # the names are free, but not the versions
+    assert str(again.banks.get()) == "demo@3"
+    job = Job.objects.get()
+    work_on(claim_chunk(Job.objects.all()))
+    job.refresh_from_db()
+    assert job.active and job.done < job.total
+    monkeypatch.setattr(deleting, "CHUNK_SECONDS", 60)
+    work_until_idle()
+    assert "Deleted demo." in client.get(progress, follow=True).text
+    assert [type(thing)._base_manager.filter(pk=thing.pk).count() for thing in things] == [0] * 5
+    assert (Pair.objects.count(), Job._base_manager.get().done) == (68, job.total)
+
+
+def test_a_half_deleted_study_decides_nothing(admin, annotator, as_user, large):
+    study = add_study(add_corpus(), [annotator], sampling="all")
+    add_labels(study.members.get(), ["no"] * 9)
+    pair = study.items.filter(assignments__answer="no")[0].pair
+    assert said_about(study.corpus, [pair])[pair.pk].labels
+    delete(admin, study, agreed=9)
+    assert not said_about(study.corpus, [pair])[pair.pk].labels
+    assert freeze_bank(None, study.corpus, policy="corrected").hash == Bank.objects.first().hash
+    with pytest.raises(DisqError, match="just deleted"):
+        delete(admin, study, agreed=9)
+
+
+def test_a_cancelled_deletion_is_finished_at_the_next_start(admin, as_user, large):
+    before = counts()
+    launch_run(add_corpus().banks.get(), "http://127.0.0.1/never-asked")
+    job = delete(admin, Corpus.objects.get(), agreed=0)
+    sweep_leftovers()
+    assert Pair.objects.exists()  # they are the job's
+    as_user(admin).post(reverse("job-cancel", args=[job.pk]))
+    sweep_leftovers()
+    grown = {model.__name__ for model, count in counts().items() if count > before[model]}
+    assert grown == {"Endpoint", "DeletedBank", "Job", "Chunk"}
+    assert Job._base_manager.get().state == "done"
+
+
+def test_no_batch_deletes_more_than_its_share(annotator, monkeypatch):
+    add_labels(add_study(add_corpus(), [annotator]).members.get(), ["yes"])
+    monkeypatch.setattr(batches, "ROWS", 30)
+    changed = []
+
+    def note(execute, *statement):
+        result = execute(*statement)
+        if statement[0].startswith("DELETE"):
+            changed.append(statement[3]["cursor"].rowcount)
+        return result
+
+    with connection.execute_wrapper(note):
+        reported = sum(count for _, count in batches.erase(Corpus.objects.all()))
+    assert (max(changed), sum(changed), Corpus.objects.count()) == (30, reported, 0)
