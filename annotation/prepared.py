@@ -3,6 +3,7 @@
 The ORM's building of a small query, and PostgreSQL's planning, each take longer than running it.
 """
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -15,8 +16,7 @@ from django.db.models import Expression, Field, QuerySet
 from django.db.models import query as orm
 
 Row = TypeVar("Row")
-# The names of the statements that each connection to PostgreSQL has prepared.
-_names: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
+PLAN_SECONDS = 2  # a plan for a small table can be very slow once an import has filled it
 
 
 class prepared(Generic[Row]):
@@ -38,19 +38,34 @@ def execute(statement: str, *values: object) -> list[tuple]:
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":  # SQLite's driver keeps its statements by itself
-            statement = _by_name(cursor, statement, len(values))
+            statement = _Plans.of(cursor.connection).sql_to_run(cursor, statement, len(values))
         cursor.execute(statement, [_as_stored(value, connection) for value in values])
         return cursor.fetchall() if cursor.description else []
 
 
-def _by_name(cursor: Any, statement: str, count: int) -> str:
-    """Prepares a statement if this connection has not, and returns the SQL that runs it."""
-    names = _names.setdefault(cursor.connection, {})
-    if statement not in names:
-        name, numbered = f"disq_{len(names)}", tuple(f"${n + 1}" for n in range(count))
-        cursor.execute(f"PREPARE {name} AS {statement % numbered}")
-        names[statement] = name
-    return f"EXECUTE {names[statement]} ({', '.join(['%s'] * count)})"
+class _Plans:
+    """The statements that one connection to PostgreSQL has prepared."""
+
+    _by_connection: "WeakKeyDictionary[Any, _Plans]" = WeakKeyDictionary()
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}
+        self.made_at = time.monotonic()
+
+    @classmethod
+    def of(cls, connection: Any) -> "_Plans":
+        return cls._by_connection.setdefault(connection, cls())
+
+    def sql_to_run(self, cursor: Any, statement: str, count: int) -> str:
+        if statement not in self.names:
+            name, numbered = f"disq_{len(self.names)}", tuple(f"${n + 1}" for n in range(count))
+            cursor.execute(f"PREPARE {name} AS {statement % numbered}")
+            self.names[statement] = name
+        sql = f"EXECUTE {self.names[statement]} ({', '.join(['%s'] * count)})"
+        if time.monotonic() - self.made_at < PLAN_SECONDS:
+            return sql
+        self.made_at = time.monotonic()
+        return f"DISCARD PLANS; {sql}"
 
 
 def _as_stored(value: object, connection: Any) -> object:
