@@ -12,7 +12,7 @@ from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, QuerySet
+from django.db.models import Expression, Field, Model, QuerySet
 from django.db.models import query as orm
 
 Row = TypeVar("Row")
@@ -43,6 +43,14 @@ def execute(statement: str, *values: object) -> list[tuple]:
         return cursor.fetchall() if cursor.description else []
 
 
+def analyse(model: type[Model]) -> None:
+    """Updates PostgreSQL's statistics of a table, which it would do only a minute or so later."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
+
+
 class _Plans:
     """The statements that one connection to PostgreSQL has prepared."""
 
@@ -68,7 +76,7 @@ class _Plans:
         return f"DISCARD PLANS; {sql}"
 
 
-def _as_stored(value: object, connection: Any) -> object:
+def _as_stored(value: object, connection: Any) -> Any:
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value
@@ -79,7 +87,7 @@ class _Argument(Expression):
         super().__init__(output_field=Field())
         self.index = index
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
 
@@ -95,12 +103,12 @@ class _Compiled:
         self.order = [value.index for value in values if isinstance(value, _Argument)]
         columns = [column for column, *_ in compiler.select]
         self.compiler, self.converters = compiler, compiler.get_converters(columns)
-        self.model = None if queryset.query.values_select else queryset.model
+        self.model: Any = None if queryset.query.values_select else queryset.model
         if self.model:
             own = compiler.klass_info["select_fields"]
             self.own = slice(own[0], own[-1] + 1)
             self.names = [column.target.attname for column in columns[self.own]]
-            self.related = orm.get_related_populators(  # type: ignore[attr-defined]
+            self.related = orm.get_related_populators(  # type: ignore[call-arg]
                 compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
             )
 
@@ -110,7 +118,7 @@ class _Compiled:
         return list(map(self._instance if self.model else tuple, rows))
 
     def _instance(self, row: Any) -> Any:
-        instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])  # type: ignore[union-attr]
+        instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])
         for related in self.related:
             related.populate(row, instance)
         return instance

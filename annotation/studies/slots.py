@@ -14,7 +14,7 @@ from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Item, Member, Study
-from annotation.prepared import execute
+from annotation.prepared import analyse, execute
 
 HOLD = timedelta(minutes=20)
 _SPARE = timedelta(minutes=1)  # on top, so that a hold is not renewed with every label
@@ -32,6 +32,7 @@ def add_slots(study: Study, count: int) -> None:
         if _take_free(assignment.item_id):
             Assignment.objects.filter(pk=assignment.pk).update(has_slot=True)
     _have_recounted(study.members.all())
+    analyse(Item)  # or finding the next item may sort them all
 
 
 def hold(member: Member, item: Item) -> Assignment:

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.support.installation import PASSWORD
 
-STUDIES = 12
+STUDIES = 13
 SET_UP = f"""
 from annotation.models import User
 from tests.support.lab import add_corpus, add_study
@@ -96,6 +96,26 @@ def test_one_key_for_each_thing(page, saved):
     press(page, "yyyyyy")
     expect(page.get_by_text("Nothing more to label")).to_be_visible()
     assert saved() == ["skip"] + ["yes"] * 7
+
+
+def test_items_keep_their_text_though_it_is_sent_once(page):
+    replies = []
+    page.on("response", lambda reply: reply.url.endswith("/labels/") and replies.append(reply))
+    other = page.context.new_page()
+    other.goto(page.url)
+    first, text = ready(other), other.locator("#item .arguments").inner_text()
+    press(page, "y")
+    expect_saved(page, 1)
+    assert ["arguments" in item for item in replies[-1].json()["items"]] == [False] * 4 + [True]
+    press(page, "u")
+    expect_saved(page, 0)
+    other.evaluate("dispatchEvent(new Event('focus'))")
+    shown = {}
+    for _ in range(8):
+        shown[ready(other)] = other.locator("#item .arguments").inner_text()
+        press(other, "n")
+    expect_saved(other, 8)
+    assert (shown[first], len(set(shown.values()))) == (text, 8)
 
 
 def test_a_dropped_reply(page, saved):
