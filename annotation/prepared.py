@@ -3,6 +3,7 @@
 The ORM's building of a small query, and PostgreSQL's planning, each take longer than running it.
 """
 
+import time
 from collections.abc import Callable
 from datetime import datetime
 from functools import cache
@@ -11,12 +12,11 @@ from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, QuerySet
+from django.db.models import Expression, Field, Model, QuerySet
 from django.db.models import query as orm
 
 Row = TypeVar("Row")
-# The names of the statements that each connection to PostgreSQL has prepared.
-_names: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()
+PLAN_SECONDS = 2  # a plan for a small table can be very slow once an import has filled it
 
 
 class prepared(Generic[Row]):
@@ -38,22 +38,45 @@ def execute(statement: str, *values: object) -> list[tuple]:
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         if connection.vendor == "postgresql":  # SQLite's driver keeps its statements by itself
-            statement = _by_name(cursor, statement, len(values))
+            statement = _Plans.of(cursor.connection).sql_to_run(cursor, statement, len(values))
         cursor.execute(statement, [_as_stored(value, connection) for value in values])
         return cursor.fetchall() if cursor.description else []
 
 
-def _by_name(cursor: Any, statement: str, count: int) -> str:
-    """Prepares a statement if this connection has not, and returns the SQL that runs it."""
-    names = _names.setdefault(cursor.connection, {})
-    if statement not in names:
-        name, numbered = f"disq_{len(names)}", tuple(f"${n + 1}" for n in range(count))
-        cursor.execute(f"PREPARE {name} AS {statement % numbered}")
-        names[statement] = name
-    return f"EXECUTE {names[statement]} ({', '.join(['%s'] * count)})"
+def analyse(model: type[Model]) -> None:
+    """Updates PostgreSQL's statistics of a table, which it would do only a minute or so later."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {model._meta.db_table}")
 
 
-def _as_stored(value: object, connection: Any) -> object:
+class _Plans:
+    """The statements that one connection to PostgreSQL has prepared."""
+
+    _by_connection: "WeakKeyDictionary[Any, _Plans]" = WeakKeyDictionary()
+
+    def __init__(self) -> None:
+        self.names: dict[str, str] = {}
+        self.made_at = time.monotonic()
+
+    @classmethod
+    def of(cls, connection: Any) -> "_Plans":
+        return cls._by_connection.setdefault(connection, cls())
+
+    def sql_to_run(self, cursor: Any, statement: str, count: int) -> str:
+        if statement not in self.names:
+            name, numbered = f"disq_{len(self.names)}", tuple(f"${n + 1}" for n in range(count))
+            cursor.execute(f"PREPARE {name} AS {statement % numbered}")
+            self.names[statement] = name
+        sql = f"EXECUTE {self.names[statement]} ({', '.join(['%s'] * count)})"
+        if time.monotonic() - self.made_at < PLAN_SECONDS:
+            return sql
+        self.made_at = time.monotonic()
+        return f"DISCARD PLANS; {sql}"
+
+
+def _as_stored(value: object, connection: Any) -> Any:
     if isinstance(value, datetime):
         return connection.ops.adapt_datetimefield_value(value)
     return value.hex if isinstance(value, UUID) else value
@@ -64,7 +87,7 @@ class _Argument(Expression):
         super().__init__(output_field=Field())
         self.index = index
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return "%s", [self]
 
 
@@ -80,12 +103,12 @@ class _Compiled:
         self.order = [value.index for value in values if isinstance(value, _Argument)]
         columns = [column for column, *_ in compiler.select]
         self.compiler, self.converters = compiler, compiler.get_converters(columns)
-        self.model = None if queryset.query.values_select else queryset.model
+        self.model: Any = None if queryset.query.values_select else queryset.model
         if self.model:
             own = compiler.klass_info["select_fields"]
             self.own = slice(own[0], own[-1] + 1)
             self.names = [column.target.attname for column in columns[self.own]]
-            self.related = orm.get_related_populators(  # type: ignore[attr-defined]
+            self.related = orm.get_related_populators(  # type: ignore[call-arg]
                 compiler.klass_info, compiler.select, DEFAULT_DB_ALIAS
             )
 
@@ -95,7 +118,7 @@ class _Compiled:
         return list(map(self._instance if self.model else tuple, rows))
 
     def _instance(self, row: Any) -> Any:
-        instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])  # type: ignore[union-attr]
+        instance = self.model.from_db(DEFAULT_DB_ALIAS, self.names, row[self.own])
         for related in self.related:
             related.populate(row, instance)
         return instance
