@@ -6,7 +6,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.http.response import HttpResponseBase
 
-from annotation.banks.selectors import load_bank
+from annotation.banks.selectors import StoredBank, load_bank
 from annotation.models import Bank
 from annotation.protocols.selectors import protocol_named
 from annotation.web.pages import download, download_turn
@@ -19,18 +19,18 @@ PAIR_FORMATS = FORMATS | {"datasets": "Hugging Face dataset"}
 
 
 def pairs_download(stored: Bank, file_format: str) -> HttpResponseBase:
-    with download_turn:
-        bank = load_bank(stored)
     if file_format == "datasets":
-        return download(_zipped(dataset_files(bank)), f"{stored} dataset", "zip")
-    return download(bank_lines(bank, file_format), f"{stored} pairs", file_format)
+        with download_turn:
+            files = dataset_files(load_bank(stored))
+        return download(_zipped(files), f"{stored} dataset", "zip")
+    return download(bank_lines(StoredBank(stored), file_format), f"{stored} pairs", file_format)
 
 
 def questions_download(
     stored: Bank, protocol_name: str, variant: Variant, file_format: str
 ) -> HttpResponseBase:
+    asked = Questionnaire(StoredBank(stored), protocol_named(protocol_name), variant)
     with download_turn:
-        asked = Questionnaire(load_bank(stored), protocol_named(protocol_name), variant)
         asked.check()
     name = f"{stored} questions {protocol_name} {variant}"
     return download(question_lines(asked, file_format), name, file_format)

@@ -6,6 +6,7 @@ from annotation.banks.policies import LISTED
 from annotation.models import Bank, DeletedBank
 from disq.banks import bank as frozen
 from disq.banks.selection import Outline
+from disq.errors import DisqError
 from disq.records import Discourse
 from disq.support.hashing import data_hash
 
@@ -15,7 +16,12 @@ def bank_discourses(bank: Bank, numbers: Iterable[int] | None = None) -> Iterato
     rows = bank.discourses.order_by("position")
     if numbers is not None:
         rows = rows.filter(number__in=list(numbers))
-    return map(frozen.discourse_from, rows.values_list("data", flat=True).iterator(500))
+    count = 0
+    for data in rows.values_list("data", flat=True).iterator(500):
+        count += 1
+        yield frozen.discourse_from(data)
+    if numbers is None and count < bank.discourse_count:  # or an export would be short, unseen
+        raise DisqError(f"{bank} was deleted while it was being read.")
 
 
 def bank_outline(bank: Bank) -> Iterator[Outline]:

@@ -48,8 +48,8 @@ def read_bank(path: str | Path, encoding: str = "") -> Bank:
     return make_bank(name, content.discourses, content.licence, content.credit, content.language)
 
 
-def pair_rows(bank: Bank) -> Iterator[dict[str, Any]]:
-    for discourse in bank.discourses:
+def pair_rows(bank: BankSource) -> Iterator[dict[str, Any]]:
+    for discourse in bank.select():
         for pair in discourse.pairs:
             yield {
                 "discourse": discourse.number,
@@ -79,9 +79,9 @@ def question_rows(
             yield as_row(question) | origins[question.pair]
 
 
-def bank_lines(bank: Bank, file_format: str) -> Iterator[str]:
+def bank_lines(bank: BankSource, file_format: str) -> Iterator[str]:
     if file_format == "json":
-        return _object_lines((d.number, _authors_entry(bank, d)) for d in bank.discourses)
+        return _object_lines((d.number, _authors_entry(bank, d)) for d in bank.select())
     return table_lines(PAIR_COLUMNS, pair_rows(bank), file_format)
 
 
@@ -105,7 +105,7 @@ def provenance_of(pair: Pair) -> dict[str, Any]:
     return {column: pair.provenance.get(column) for column in (*PROVENANCE, *MORE_PROVENANCE)}
 
 
-def _authors_entry(bank: Bank, discourse: Discourse) -> dict[str, Any]:
+def _authors_entry(bank: BankSource, discourse: Discourse) -> dict[str, Any]:
     """Their keys first. Their scripts ignore the others."""
     return {
         "Didx": discourse.number,

@@ -3,8 +3,8 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from django.db.models import Exists, F, FilteredRelation, Min, OuterRef, Q, QuerySet, Window
 
@@ -16,13 +16,13 @@ from disq.stats.sampling import Allocation, shuffled, stratified_sample
 
 _STANDARD = load_protocol("standard")
 TARGETED_FORMS = {sense: form.key for sense in SENSES if (form := _STANDARD.targeted_form(sense))}
+_RELATIONS = {sense: relation_of(sense) for sense in TARGETED_FORMS}
 COUNTERFACTUAL_FORMS = {
     sense: [form.key for form in _STANDARD.counterfactual_forms(sense)] for sense in SENSES
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+class Candidate(NamedTuple):
     """A pair that a study can ask about."""
 
     pair: int
@@ -45,7 +45,7 @@ class Candidate:
 
     @property
     def stratum(self) -> tuple[str, str]:
-        return relation_of(self.sense), self.verdict
+        return _RELATIONS[self.sense], self.verdict
 
     def item(self, study: Study, form: str, kind: str, probability: float | None = None) -> Item:
         name = self.name if form == self.form else f"{self.name}-{form.replace(' ', '-')}"
@@ -94,23 +94,17 @@ def candidates(study: Study) -> list[Candidate]:
 
     found = []
     pairs = drawable_pairs(study.judge).order_by("discourse__number", "number")
-    columns = ("pk", "discourse", "number", "true_forms", "edited", "accepted")
-    for row in pairs.values_list(*columns, "own__value", "own__probability", named=True):
-        if row.discourse not in discourses:  # an undo brought it back since the first query
+    listed = dict(pairs.exclude(true_forms=[]).values_list("pk", "true_forms"))
+    for pk, discourse, pair_number, edited, accepted, verdict, probability in pairs.values_list(
+        "pk", "discourse", "number", "edited", "accepted", "own__value", "own__probability"
+    ):
+        if discourse not in discourses:  # an undo brought it back since the first query
             continue
-        number, sense, cluster = discourses[row.discourse]
+        number, sense, cluster = discourses[discourse]
+        forms = true_forms[cluster].union(listed[pk]) if pk in listed else true_forms[cluster]
+        name = f"D-{number}-e-{pair_number}"
         found.append(
-            Candidate(
-                pair=row.pk,
-                name=f"D-{number}-e-{row.number}",
-                sense=sense,
-                verdict=row.own__value or "",
-                probability_of_yes=row.own__probability,
-                cluster=cluster,
-                true_forms=true_forms[cluster].union(row.true_forms),
-                mended=row.edited,
-                accepted=row.accepted,
-            )
+            Candidate(pk, name, sense, verdict or "", probability, cluster, forms, edited, accepted)
         )
     return found
 

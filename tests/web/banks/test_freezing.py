@@ -236,3 +236,11 @@ def test_a_datasets_folder_is_a_bank_unless_a_stored_one_has_its_name(
     command("evaluate", "some/model", "--bank", "c/", "--dry-run")
     assert not Bank.objects.filter(name="file/c").exists()
     assert stored_bank("c/").hash == corpus.banks.get(version=1).hash
+
+
+def test_an_export_of_a_bank_that_is_being_deleted_fails_and_is_not_short(corpus, admin, as_user):
+    bank = freeze_bank(None, corpus)
+    reply = as_user(admin).get(reverse("bank-pairs", args=[bank.pk, "jsonl"]))
+    bank.discourses.first().delete()
+    with pytest.raises(DisqError, match="was deleted while it was being read"):
+        reply.getvalue()
