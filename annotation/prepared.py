@@ -30,6 +30,8 @@ class prepared(Generic[Row]):
         self._compiled = cache(lambda count: _Compiled(build(*map(_Argument, range(count)))))
 
     def __call__(self, *arguments: object) -> list[Row]:
+        if any(isinstance(one, int) and abs(one) >= 2**63 for one in arguments):
+            return []  # as in the ORM, an id that no column could hold matches nothing
         return self._compiled(len(arguments)).run(arguments)
 
 

@@ -227,3 +227,9 @@ def test_a_study_that_is_deleted_during_a_request_is_said_to_be_gone(moment, mon
     monkeypatch.setattr(saving, moment, delete_first)
     reply = ann.post([label(item, "yes")])
     assert (reply.status_code, reply.json()["gone"]) == (404, True)
+
+
+def test_a_study_with_an_impossible_number_is_not_found():
+    ann = Annotator(make_study(), "ann")
+    reply = ann.client.post(f"/studies/{2**63}/labels/", {}, content_type="application/json")
+    assert (reply.status_code, reply.json()["gone"]) == (404, True)
