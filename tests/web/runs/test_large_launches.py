@@ -45,7 +45,7 @@ def form(bank, server, monkeypatch):
 
 def test_a_sample_reads_only_its_own_text_and_is_the_first_releases(bank, server, read):
     run = launch(None, replace(plan_for(bank, server), selection=Selection(None, 4, 3))).runs.get()
-    assert run.numbers == sorted(set(read)) == []
+    assert run.numbers == sorted(set(read)) == [5, 13, 15, 22]
 
 
 def test_a_launch_of_many_runs_takes_few_statements(bank, server, django_assert_max_num_queries):
