@@ -47,12 +47,15 @@ def erase(rows: models.QuerySet) -> Iterator[tuple[type[models.Model], int]]:
     It yields each batch's model and size. It can be stopped there, and started again later.
     """
     model, failures = rows.model, 0
+    needed, optional = _keys_to(model)
     while keys := list(rows.order_by().values_list("pk", flat=True)[:ROWS]):
-        for key in _keys_to(model):
-            yield from erase(key.model._base_manager.filter(**{f"{key.name}__in": keys}))
+        for key in needed:
+            yield from erase(_referring(key, keys))
         try:
             with short_transaction():
-                model._base_manager.filter(pk__in=keys).only("pk").delete()
+                for key in optional:
+                    _referring(key, keys).update(**{key.name: None})
+                _delete(model, keys)
         except IntegrityError:  # a request that was under way has added a row that depends on one
             if (failures := failures + 1) == _ATTEMPTS:
                 raise
@@ -60,10 +63,22 @@ def erase(rows: models.QuerySet) -> Iterator[tuple[type[models.Model], int]]:
             yield model, len(keys)
 
 
-def _keys_to(model: type[models.Model]) -> list[Any]:
-    """The foreign keys of the rows that cannot exist without a row of this model."""
-    return [
-        relation.field
-        for relation in model._meta.get_fields(include_hidden=True)
-        if isinstance(relation, models.ManyToOneRel) and relation.on_delete is not models.SET_NULL
-    ]
+def _keys_to(model: type[models.Model]) -> tuple[list[Any], list[Any]]:
+    """The foreign keys to a model: those whose rows need it, and those that can be null."""
+    fields = model._meta.get_fields(include_hidden=True)
+    relations = [field for field in fields if isinstance(field, models.ManyToOneRel)]
+    return (
+        [one.field for one in relations if one.on_delete is not models.SET_NULL],
+        [one.field for one in relations if one.on_delete is models.SET_NULL],
+    )
+
+
+def _referring(key: Any, values: list[int]) -> models.QuerySet:
+    return key.model._base_manager.filter(**{f"{key.name}__in": values})
+
+
+def _delete(model: type[models.Model], keys: list[int]) -> None:
+    # Django's delete() would load the rows, and look again for dependants, under the lock.
+    table, marks = connection.ops.quote_name(model._meta.db_table), ", ".join(["%s"] * len(keys))
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {table} WHERE id IN ({marks})", keys)

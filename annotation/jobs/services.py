@@ -64,11 +64,16 @@ def start_jobs(planned: list[tuple[Job, list[Chunk]]]) -> None:
         transaction.on_commit(partial(wake, queue))
 
 
-def add_chunks(job: Job, chunks: list[Chunk]) -> None:
-    """Adds chunks to a job. Handlers use it for work that could not be planned at the start."""
+def add_chunks(job: Job, chunks: list[Chunk], in_total: bool = False) -> None:
+    """Adds chunks to a job. Handlers use it for work that could not be planned at the start.
+
+    With `in_total`, the job's total has included their sizes all along.
+    """
     for chunk in chunks:
         chunk.job = job
     Chunk.objects.bulk_create(chunks, batch_size=500)
+    if in_total:
+        return
     Job.objects.filter(pk=job.pk).update(total=F("total") + sum(chunk.size for chunk in chunks))
     job.refresh_from_db(fields=["total"])
 

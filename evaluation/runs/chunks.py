@@ -1,4 +1,4 @@
-"""Cuts a run's questions into chunks, a few hundred at a time, so that a launch writes little."""
+"""Cuts a run's questions into chunks, a few hundred at a time, as the work reaches them."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -48,7 +48,7 @@ def next_chunks(run: Run, payload: dict[str, Any]) -> list[Chunk]:
         start = [stop, 0]
     else:
         return chunks
-    return [*chunks, Chunk(stage=LOAD, payload=payload | {"start": start})]
+    return [*chunks, Chunk(stage=ASK, payload=payload | {"start": start})]
 
 
 def _cut(sizes: dict[int, list[int]], wanted: int, first_pair: int) -> Iterator[Chunk]:

@@ -7,7 +7,7 @@ from annotation.endpoints.model_choice import model_spec
 from annotation.models import Job
 from disq.backends import count_tokens
 from disq.backends.spending import dollars
-from evaluation.runs.pilots import latest_pilot
+from evaluation.runs.pilots import latest_pilot, recent_pilots
 from evaluation.runs.plans import Plan, model_title
 
 CHAT_OVERHEAD = 8  # the tokens that an endpoint's chat template adds to a prompt
@@ -86,12 +86,15 @@ class Estimate:
 
 
 def estimate(plan: Plan) -> Estimate:
-    return Estimate(plan, [_of_model(plan, *described) for described in plan.described_models])
+    pilots = recent_pilots()
+    return Estimate(plan, [_of_model(plan, *each, pilots) for each in plan.described_models])
 
 
-def _of_model(plan: Plan, model: dict[str, Any], endpoint: str) -> ModelEstimate:
+def _of_model(
+    plan: Plan, model: dict[str, Any], endpoint: str, pilots: dict[str, Job]
+) -> ModelEstimate:
     spec = model_spec(model)
-    pilot = latest_pilot(plan, model) if endpoint else None
+    pilot = latest_pilot(plan, model, pilots) if endpoint else None
     measured = pilot and pilot.params.get("measured")
     guessed = GUESSED_OUTPUT[spec.conditions.reasoning]
     if spec.endpoint and spec.endpoint.as_text:

@@ -33,9 +33,9 @@ def start_pilots(user: User | None, plan: Plan, foreground: bool = False) -> lis
     asked = {"prompts": prompts, "protocol": plan.protocol.data, "chat": plan.chat}
     jobs = []
     with transaction.atomic():
-        budget = new_budget(plan.max_cost)
+        budget, recent = new_budget(plan.max_cost), recent_pilots()
         for model in models:
-            job = latest_pilot(plan, model)
+            job = latest_pilot(plan, model, recent)
             if foreground or not job or not job.active or job.foreground:
                 job = start_job(
                     user,
@@ -53,10 +53,15 @@ def start_pilots(user: User | None, plan: Plan, foreground: bool = False) -> lis
     return jobs
 
 
-def latest_pilot(plan: Plan, model: dict[str, Any]) -> Job | None:
-    """The last recent pilot of this model on these questions. When done, it has `measured`."""
+def recent_pilots() -> dict[str, Job]:
+    """The last recent pilot with each key."""
     recent = Job.objects.filter(kind="pilot", created_at__gt=timezone.now() - VALID_FOR)
-    return recent.filter(params__key=_key(plan, model)).order_by("pk").last()
+    return {job.params["key"]: job for job in recent.order_by("pk")}
+
+
+def latest_pilot(plan: Plan, model: dict[str, Any], recent: dict[str, Job]) -> Job | None:
+    """The last recent pilot of this model on these questions. When done, it has `measured`."""
+    return recent.get(_key(plan, model)) if recent else None
 
 
 def handle(claim: Claim) -> None:

@@ -10,7 +10,7 @@ from annotation.banks.selectors import bank_discourses
 from annotation.endpoints.model_choice import describe_model, split_model
 from annotation.jobs.endpoints import MENDABLE, no_prices
 from annotation.jobs.services import checked_limit
-from annotation.models import Bank, Endpoint
+from annotation.models import Bank, Endpoint, Price
 from disq.backends import Conditions
 from disq.backends.spending import Prices, dollars
 from disq.banks.selection import Selection
@@ -120,12 +120,12 @@ class Plan:
         return "None" if self.max_cost is None else dollars(self.max_cost)
 
     def prices_of(self, model: dict[str, Any]) -> Prices | None:
-        endpoint = self._endpoints.get(model.get("endpoint_name", ""))
-        return endpoint.prices_of(model["name"]) if endpoint else None
+        return self._prices.get((model.get("endpoint_name", ""), model["name"]))
 
     @cached_property
-    def _endpoints(self) -> dict[str, Endpoint]:
-        return {endpoint.name: endpoint for endpoint in Endpoint.objects.all()}
+    def _prices(self) -> dict[tuple[str, str], Prices]:
+        rows = Price.objects.values_list("endpoint__name", "model", "input", "output")
+        return {(endpoint, model): Prices(sent, written) for endpoint, model, sent, written in rows}
 
     def identity_of(self, model: dict[str, Any]) -> dict[str, Any]:
         """Describe a model without the endpoint's settings that can be mended halfway."""

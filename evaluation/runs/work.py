@@ -3,12 +3,11 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from annotation.banks.selectors import bank_discourses
 from annotation.endpoints.model_choice import model_spec
 from annotation.jobs.leases import Claim, LeaseLost
-from annotation.models import Chunk
+from annotation.jobs.services import add_chunks
 from disq import backends
 from disq.errors import DisqError
 from disq.questions.interrogation import interrogate
@@ -28,26 +27,28 @@ def handle(claim: Claim) -> None:
     )
     if not runs:  # they were deleted just as the chunk was claimed
         raise LeaseLost
-    {LOAD: _load, ASK: _ask, SCORE: _score}[claim.chunk.stage](claim, runs)
+    if "start" in claim.payload:
+        _cut_more(claim, runs)
+    else:
+        {LOAD: _load, ASK: _ask, SCORE: _score}[claim.chunk.stage](claim, runs)
 
 
 def _load(claim: Claim, runs: list[Run]) -> None:
-    """Notes the model's revision, the first time, and adds the next chunks of questions."""
-    provenance = None if "start" in claim.payload else _provenance(claim, runs[0])
+    spec = model_spec(claim.job.params["model"])
+    info = backends.load(spec).info
+    reading = runs[0].experiment.protocol.reading(runs[0].experiment.chat)
+    provenance = provenance_of(info, reading, spec.endpoint, spec.revision)
     # A job that release 0.1.0 stored has all its chunks already.
     chunks = next_chunks(runs[0], claim.payload) if claim.payload else []
-    for chunk in chunks:
-        chunk.job = claim.job
     with claim.commit():
-        Chunk.objects.bulk_create(chunks)  # the job's total has their sizes from the start
-        if provenance:
-            Run.objects.filter(job=claim.job).update(provenance=provenance)
+        Run.objects.filter(job=claim.job).update(provenance=provenance)
+        add_chunks(claim.job, chunks, in_total=True)
 
 
-def _provenance(claim: Claim, run: Run) -> dict[str, Any]:
-    spec = model_spec(claim.job.params["model"])
-    reading = run.experiment.protocol.reading(run.experiment.chat)
-    return provenance_of(backends.load(spec).info, reading, spec.endpoint, spec.revision)
+def _cut_more(claim: Claim, runs: list[Run]) -> None:
+    chunks = next_chunks(runs[0], claim.payload)
+    with claim.commit():
+        add_chunks(claim.job, chunks, in_total=True)
 
 
 def _ask(claim: Claim, runs: list[Run]) -> None:
