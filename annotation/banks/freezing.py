@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from annotation.banks.drafts import Draft, draft_bank
 from annotation.banks.previews import preview_of
@@ -35,6 +35,12 @@ def jobs_of(corpus: Corpus) -> QuerySet[Job]:
 
 def freezes_under_way(corpus: Corpus) -> QuerySet[Job]:
     return jobs_of(corpus).filter(params__freezes=True, state__in=Job.ACTIVE)
+
+
+def latest_of(user: User, corpus: Corpus) -> Job | None:
+    """The user's preview, or their freeze that is under way."""
+    current = Q(params__freezes=False) | Q(state__in=Job.ACTIVE)
+    return jobs_of(corpus).filter(current, created_by=user).last()
 
 
 @transaction.atomic

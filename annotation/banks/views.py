@@ -165,8 +165,10 @@ def _job_for(request: Request, corpus: Corpus, form: FreezeForm) -> Job:
 def _follow(request: Request, corpus: Corpus, number: int) -> HttpResponse:
     """Shows the progress of a preview or a freeze, and then its result."""
     job = freezing.jobs_of(corpus).filter(pk=number).first()
-    job = job or freezing.freezes_under_way(corpus).last()
     if job is None:
+        # A waiting page reloads when its preview is replaced, and can overtake that redirect.
+        if successor := freezing.latest_of(request.user, corpus):
+            return redirect(f"{request.path}?job={successor.pk}")
         form = FreezeForm(corpus, _asked_choices(request, corpus))
         return _page(request, corpus, form, replaced=True)
     form = FreezeForm(corpus, job.params["choices"])

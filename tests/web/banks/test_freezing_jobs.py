@@ -42,8 +42,8 @@ def while_writing(monkeypatch, happen):
 def test_jobs_show_and_freeze_what_a_request_would(corpus, address, admin, as_user, monkeypatch):
     client, choices = as_user(admin), {"policy": "all"}
     monkeypatch.setattr(freezing, "MOST_LISTED", 30)
-    waiting = client.get(address, choices).url
-    assert client.get(address, choices).url == waiting
+    replaced, waiting = client.get(address).url, client.get(address, choices).url
+    assert client.get(address, choices).url == client.get(replaced).url == waiting
     assert "Previewing a bank from demo" in client.get(waiting).text
     work_until_idle()
     draft, page = draft_bank(corpus, **choices), client.get(waiting + "&page=2")
@@ -54,8 +54,8 @@ def test_jobs_show_and_freeze_what_a_request_would(corpus, address, admin, as_us
     ]
     frozen = client.post(address, choices | {"fingerprint": draft.fingerprint}).url
     assert client.post(address, choices | {"fingerprint": draft.fingerprint}).url == frozen
-    assert client.get(address).url == frozen
-    assert "Freezing a bank from demo" in client.get(waiting).text
+    assert client.get(address).url == client.get(waiting).url == frozen
+    assert "Freezing a bank from demo" in client.get(frozen).text
     work_until_idle()
     job = Job.objects.get()
     page = client.get(reverse("job", args=[job.pk]), follow=True)
