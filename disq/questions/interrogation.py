@@ -1,6 +1,9 @@
 """Putting questions to a model, in the two stages of the paper's Algorithm 1."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import NamedTuple
 
 from disq.backends.answer_words import reusable
@@ -8,6 +11,9 @@ from disq.backends.base import Answer, Backend, Reading
 from disq.questions.generator import Question
 
 Recall = Callable[[Sequence[str]], Mapping[str, Answer]]
+
+# A local model gets at most so many prompts at a time, which is enough to fill a GPU.
+SLICE = 256
 
 
 class Answered(NamedTuple):
@@ -44,13 +50,39 @@ def interrogate(
             else question.prompt
             for run, question in asked
         ]
-        if not prompts:
-            continue
-        keys = backend.answer_keys(prompts, reading)
-        for index, answer, reused in _answers(backend, reading, prompts, keys, recall):
-            run, question = asked[index]
-            values[run, question.id] = answer.value
-            yield Answered(run, question, answer, keys[index], reused)
+        for indexes, keys in _keyed_slices(backend, reading, prompts):
+            part = [prompts[index] for index in indexes]
+            for at, answer, reused in _answers(backend, reading, part, keys, recall):
+                run, question = asked[indexes[at]]
+                values[run, question.id] = answer.value
+                yield Answered(run, question, answer, keys[at], reused)
+
+
+def _keyed_slices(
+    backend: Backend, reading: Reading, prompts: list[str]
+) -> Iterator[tuple[Sequence[int], list[str]]]:
+    """Yield slices of the prompts' indexes, with their keys.
+
+    A local model's keys need the tokenizer, which works on the next slice while the model answers.
+    """
+    if len(prompts) <= SLICE or backend.info.device == "endpoint":
+        if prompts:
+            yield range(len(prompts)), backend.answer_keys(prompts, reading)
+        return
+    order = sorted(range(len(prompts)), key=prompts.__getitem__)  # neighbours share prefixes
+    size = math.ceil(len(order) / math.ceil(len(order) / SLICE))
+    slices = [order[start : start + size] for start in range(0, len(order), size)]
+
+    def keys_of(indexes: list[int]) -> list[str]:
+        return backend.answer_keys([prompts[index] for index in indexes], reading)
+
+    keys = keys_of(slices[0])
+    with ThreadPoolExecutor(1) as thread:
+        for indexes, following in pairwise(slices):
+            coming = thread.submit(keys_of, following)
+            yield indexes, keys
+            keys = coming.result()
+    yield slices[-1], keys
 
 
 def _answers(

@@ -14,6 +14,7 @@ import torch
 from tokenizers.models import WordPiece
 from transformers import AutoTokenizer, BertConfig, BertModel
 
+from disq.backends.local.quiet import quietly
 from disq.errors import DisqError
 from disq.srl.frames import Frame, Parse, Tagger, bio_constraints, roles_of, viterbi
 
@@ -32,7 +33,8 @@ class AllenNlpTagger:
         self.finder, self.device = finder, device
         try:
             self.tags = labels.decode().split()
-            self._load(json.loads(config), _tensors(path, weights))
+            with quietly:
+                self._load(json.loads(config), _tensors(path, weights))
         except (ValueError, LookupError, TypeError, RuntimeError, OSError) as error:
             raise DisqError(f"{path} is not a BERT SRL model ({error!r}). {_REMEDY}") from error
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
-from transformers import AutoModel, AutoTokenizer, logging
+from transformers import AutoModel, AutoTokenizer
 
+from disq.backends.local.quiet import quietly
 from disq.backends.local.weights import use_onednn
 from disq.errors import DisqError
 
@@ -57,21 +58,17 @@ class Encoder:
 
     def __init__(self, device: str, groups: Sequence[Sequence[int]] = LAYER_GROUPS) -> None:
         self.groups, layers = groups, max(map(max, groups))
-        verbosity = logging.get_verbosity()
-        logging.set_verbosity_error()  # hide the warning about the layers that we leave out
-        logging.disable_progress_bar()
         try:
-            try:
-                self.tokenizer, model = _load(layers, offline=True)
-            except OSError:
-                self.tokenizer, model = _load(layers, offline=False)
+            with quietly:
+                try:
+                    self.tokenizer, model = _load(layers, offline=True)
+                except OSError:
+                    self.tokenizer, model = _load(layers, offline=False)
         except OSError as error:
             raise DisqError(
                 f"The tagger needs {ENCODER} (500 MB), which is not downloaded yet, and the "
                 "Hugging Face hub cannot be reached. Check the network and HF_HUB_OFFLINE."
             ) from error
-        finally:
-            logging.set_verbosity(verbosity)
         self.device, self.model = device, model.to(device)
         if device == "cpu":
             use_onednn(self.model, rearrange=True)

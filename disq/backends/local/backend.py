@@ -5,7 +5,7 @@ import hashlib
 import sys
 import threading
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -34,8 +34,8 @@ from disq.backends.local.distributions import read_paper, read_standard
 from disq.backends.local.engines import choose_engine
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import Query
+from disq.backends.local.quiet import quietly
 from disq.backends.local.replies import ReplyReader
-from disq.backends.local.tree import first_batch
 from disq.backends.local.vocabulary import Tokens, Vocabulary
 from disq.backends.local.writing import Writer
 from disq.errors import DisqError
@@ -59,6 +59,9 @@ class LocalBackend:
         self.conditions, self.writer = Conditions(), Writer(model, tokenizer)
         self._borrowed = not revision
         self._lock = threading.Lock()
+        # The tokens of the last prompts that got keys, which are about to be answered.
+        self._keyed: deque[tuple[tuple[Reading, Conditions], dict[str, Tokens]]]
+        self._keyed = deque(maxlen=2)
         with self._computing():
             self.engine, notes = choose_engine(model)
         self.info = ModelInfo(
@@ -96,7 +99,10 @@ class LocalBackend:
         return other
 
     def answer(self, prompts: Sequence[str], reading: Reading) -> Iterator[tuple[int, Answer]]:
-        encoded = self._encode(prompts, reading)
+        known = self._recently_keyed(reading)
+        new = [prompt for prompt in prompts if prompt not in known]
+        known.update(zip(new, self._encode(new, reading), strict=True))
+        encoded = [known[prompt] for prompt in prompts]
         words = words_of(reading)
         reply = 1 if reading.rule == "paper" else self.vocabulary.spelling(words).longest_word
         self._check_lengths(prompts, encoded, reply)
@@ -110,10 +116,9 @@ class LocalBackend:
         # The defaults go unsaid, as in stored keys.
         if self.conditions != Conditions() or self.info.under(reading).reads == "text":
             model += (self.conditions,)
-        return [
-            hashlib.sha256(repr((model, tokens)).encode()).hexdigest()
-            for tokens in self._encode(prompts, reading)
-        ]
+        encoded = self._encode(prompts, reading)
+        self._keyed.append(((reading, self.conditions), dict(zip(prompts, encoded, strict=True))))
+        return [hashlib.sha256(repr((model, tokens)).encode()).hexdigest() for tokens in encoded]
 
     def generate(self, prompts: Sequence[str], max_new_tokens: int, chat: bool) -> list[str]:
         """Give each reply without its reasoning. A model that thinks first gets room to do so."""
@@ -181,6 +186,10 @@ class LocalBackend:
             prompts = [end_prompt(prompt, reading, False)[0] for prompt in prompts]
         return self.vocabulary.encode(prompts, chat, self.conditions.reasoning)
 
+    def _recently_keyed(self, reading: Reading) -> dict[str, Tokens]:
+        alike = [known for how, known in list(self._keyed) if how == (reading, self.conditions)]
+        return {prompt: tokens for known in alike for prompt, tokens in known.items()}
+
     def _check_lengths(self, prompts: Sequence[str], encoded: list[Tokens], reply: int) -> None:
         """Refuse prompts that the model cannot take: truncating one would change the question."""
         limit, known = self._context, len(self.model.get_input_embeddings().weight)
@@ -206,16 +215,16 @@ class LocalBackend:
         tokens_each: int,
         most: int = sys.maxsize,
     ) -> Iterator[tuple[int, Result]]:
-        """Run `work` on batches of distinct prompts, sorted so that neighbours share prefixes."""
+        """Run `work` on batches of distinct prompts, in the order that suits the engine."""
         indexes = defaultdict(list)
         for index, tokens in enumerate(encoded):
             indexes[tokens].append(index)
-        waiting = sorted(indexes)
+        waiting = self.engine.in_order(indexes)
         if self._borrowed:
             self.engine.forget()
         while waiting:
-            budget = self.engine.budget
-            batch = first_batch(waiting, budget, max(1, min(most, budget // tokens_each)))
+            size = max(1, min(most, self.engine.budget // tokens_each))
+            batch = self.engine.first_batch(waiting, size)
             try:
                 with self._computing():
                     results = work(batch)
@@ -233,7 +242,7 @@ class LocalBackend:
 
     @contextmanager
     def _computing(self) -> Iterator[None]:
-        with self._lock, torch.no_grad(), without_cudnn_attention():
+        with self._lock, quietly, torch.no_grad(), without_cudnn_attention():
             training = [module for module in self.model.modules() if module.training]
             for module in training:
                 module.training = False
@@ -244,8 +253,9 @@ class LocalBackend:
                     module.training = True
 
     def _probabilities(self, queries: Sequence[Query]) -> Tensor:
-        probabilities = self.engine.logits(queries).float().softmax(-1)
-        if probabilities.sum().isnan():
+        logits = self.engine.logits(queries).float()
+        probabilities = torch.softmax(logits, -1, out=logits)
+        if probabilities[:, 0].isnan().any():  # one NaN among the logits spoils its whole row
             raise DisqError(
                 f"{self.info.name} gave logits that are not numbers (NaN) in {self.info.dtype}. "
                 "Choose the dtype float32; if that does not help, its weights are damaged."

@@ -1,5 +1,6 @@
 """Reads answers from a local model's distribution over its next token."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from torch import Tensor
@@ -12,8 +13,9 @@ from disq.backends.local.vocabulary import Tokens, Vocabulary
 Predict = Callable[[Sequence[Query]], Tensor]  # a row of probabilities for each query
 Sums = dict[bool, float]
 
-# Skip a multi-token word whose first token is less likely than this, unless it could decide.
-NEGLIGIBLE = 1e-5
+# Words that are not followed to their end hold at most this share of the answers' probability, for
+# each answer. With float32's rounding, P(True), P(False) and their shares stay within 1e-4.
+NEGLIGIBLE = 9e-5
 
 
 def read_paper(
@@ -38,32 +40,67 @@ def read_standard(
     for total, row in zip(sums, probabilities[:, list(counted)].tolist(), strict=True):
         for value, probability in zip(counted.values(), row, strict=True):
             total[value] += probability
-
-    # For each prompt and long word that matters, the probability of the word's first token.
-    firsts = probabilities[:, [word[0] for word in long_words]].tolist()
-    chances = {
-        (row, word): chance
-        for row, total in enumerate(sums)
-        for word, chance in _worth_following(dict(zip(long_words, firsts[row], strict=True)), total)
-    }
-    if asked := [(row, word, known) for row, word in chances for known in range(1, len(word))]:
-        following = predict([(prompts[row], word[:known]) for row, word, known in asked])
-        found = following[list(range(len(asked))), [word[known] for _, word, known in asked]]
-        for (row, word, _), chance in zip(asked, found.tolist(), strict=True):
-            chances[row, word] *= chance
-    for (row, word), chance in chances.items():
-        sums[row][long_words[word]] += chance
-
     tops = _top(probabilities, vocabulary, TOP_KEPT)
+    _add_long_words(predict, prompts, long_words, probabilities, sums)
     return [
         decide(total[True], total[False], top, "standard")
         for total, top in zip(sums, tops, strict=True)
     ]
 
 
-def _worth_following(words: dict[Tokens, float], sums: Sums) -> list[tuple[Tokens, float]]:
-    could_decide = sum(words.values()) >= abs(sums[True] - sums[False])
-    return [(word, p) for word, p in words.items() if p > (0 if could_decide else NEGLIGIBLE)]
+def _add_long_words(
+    predict: Predict,
+    prompts: list[Tokens],
+    words: dict[Tokens, bool],
+    probabilities: Tensor,
+    sums: list[Sums],
+) -> None:
+    """Add the words of several tokens to `sums`, following them a token at a time."""
+    following: dict[Tokens, set[int]] = defaultdict(set)
+    answers: dict[Tokens, set[bool]] = defaultdict(set)
+    for word, value in words.items():
+        for length, token in enumerate(word):
+            following[word[:length]].add(token)
+            answers[word[:length]].add(value)
+    tokens = sorted({token for word in words for token in word})
+
+    # For each prompt, the probability of each beginning that has not been followed.
+    begun: list[dict[Tokens, float]] = [{(): 1.0} for _ in prompts]
+    asked: list[tuple[int, Tokens]] = [(row, ()) for row in range(len(prompts))]
+    while words and asked:
+        for (row, start), found in zip(asked, probabilities[:, tokens].tolist(), strict=True):
+            before, after = begun[row].pop(start), dict(zip(tokens, found, strict=True))
+            for token in sorted(following[start]):
+                if (longer := (*start, token)) in words:
+                    sums[row][words[longer]] += before * after[token]
+                else:
+                    begun[row][longer] = before * after[token]
+        asked = [
+            (row, start)
+            for row, total in enumerate(sums)
+            for start in _worth_following(begun[row], answers, total)
+        ]
+        if asked:
+            probabilities = predict([(prompts[row], start) for row, start in asked])
+
+
+def _worth_following(
+    begun: dict[Tokens, float], answers: dict[Tokens, set[bool]], sums: Sums
+) -> list[Tokens]:
+    """Choose the beginnings to follow, leaving out the least likely while that is harmless.
+
+    No word begins with another, so all words with one beginning are together at most as likely as
+    it is. What is left out of a sum is thus negligible, and less than the gap between the sums.
+    """
+    allowed = min(NEGLIGIBLE * (sums[True] + sums[False]), abs(sums[True] - sums[False]))
+    left_out, chosen = {True: 0.0, False: 0.0}, []
+    for start in sorted(begun, key=begun.__getitem__):
+        if begun[start] and any(left_out[v] + begun[start] >= allowed for v in answers[start]):
+            chosen.append(start)
+        else:
+            for value in answers[start]:
+                left_out[value] += begun[start]
+    return chosen
 
 
 def _top(rows: Tensor, vocabulary: Vocabulary, count: int) -> list[list[tuple[str, float]]]:

@@ -6,14 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from disq.backends.local.packed import PackedEngine, can_pack
-from disq.backends.local.plain import (
-    BatchEngine,
-    CacheEngine,
-    EncoderDecoderEngine,
-    Engine,
-    one_by_one,
-)
+from disq.backends.local.encoder_decoder import EncoderDecoderEngine
+from disq.backends.local.families import can_pack
+from disq.backends.local.packed import PackedEngine
+from disq.backends.local.plain import BatchEngine, CacheEngine, Engine, one_by_one
 from disq.backends.local.vocabulary import Tokens
 
 # Largest allowed difference from the reference logits, relative to their standard deviation. A

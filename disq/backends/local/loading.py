@@ -11,10 +11,14 @@ import transformers
 from disq.backends.base import DTYPES, Conditions, ModelSpec
 from disq.backends.local import checkpoints, devices, gpus, sources, weights
 from disq.backends.local.backend import LocalBackend
-from disq.backends.local.packed import PACKED_FAMILIES, PackedEngine
+from disq.backends.local.packed import PackedEngine
+from disq.backends.local.quiet import quietly
 from disq.errors import DisqError, warn_user
 
-INT8_FAMILIES = sorted(PACKED_FAMILIES - {"gpt2"})  # GPT-2's layers are not nn.Linear
+INT8_FAMILIES = (
+    *("gemma", "gemma2", "gemma3", "gemma3_text", "llama", "mistral"),
+    *("phi", "phi3", "qwen2", "qwen3"),
+)
 
 _lock = threading.Lock()
 _kept: dict[ModelSpec, LocalBackend] = {}  # at most one; its key has no revision or conditions
@@ -23,7 +27,7 @@ _kept: dict[ModelSpec, LocalBackend] = {}  # at most one; its key has no revisio
 def load_local(spec: ModelSpec) -> LocalBackend:
     if spec.dtype not in DTYPES:
         raise DisqError(f"Unknown dtype {spec.dtype!r}. Choose one of: {', '.join(DTYPES)}.")
-    with _lock:
+    with _lock, quietly:
         return _kept_or_new(spec).under(spec.conditions)
 
 
@@ -56,7 +60,6 @@ def _load(spec: ModelSpec, source: sources.Source, device: str) -> LocalBackend:
     if (spec.device, device) == ("auto", "cpu") and (unused := gpus.unusable_gpu()):
         notes.append(f"{unused} The model runs on the CPU.")
         warn_user(notes[0])
-    transformers.logging.disable_progress_bar()
     try:
         model, tokenizer, is_plain = _read(spec, source, device)
         sources.remember(spec, source)

@@ -6,32 +6,19 @@ Our attention function lets each node see only its ancestors, and caches keys an
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
-from transformers import AttentionInterface
 
+from disq.backends.local.attention import Blocks, tree_attention_in
 from disq.backends.local.devices import CPU_ROWS
 from disq.backends.local.plain import Engine, Query
 from disq.backends.local.tree import Tree
 
-# Families whose tokens interact only through attention, and that pass it their sliding window.
-PACKED_FAMILIES = frozenset(
-    {"gemma", "gemma2", "gemma3", "gemma3_text", "gpt2", "llama", "mistral"}
-    | {"phi", "phi3", "qwen2", "qwen3"}
-)
-# Vision models that hand text to their language model unchanged.
-PLAIN_WRAPPERS = frozenset({"llava", "mistral3"})
-# Nodes per attention block. Neighbours share most ancestors, so small blocks waste little work.
-BLOCK = 64
-
-
-def can_pack(config: Any) -> bool:
-    inner = config.get_text_config() if config.model_type in PLAIN_WRAPPERS else config
-    return inner.model_type in PACKED_FAMILIES
+# The parts of a layer that work on each token alone, and that its keys and values do not need.
+_FOR_OUTPUT_ONLY = ("self_attn.q_proj", "self_attn.o_proj", "mlp", "block_sparse_moe")
 
 
 class PackedEngine(Engine):
@@ -40,14 +27,13 @@ class PackedEngine(Engine):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self.decoder = model.get_decoder()
-        self.last_feed_forward = [
-            part.mlp for part in self.decoder.modules() if hasattr(part, "mlp")
-        ][-1]
+        layers = self.decoder.layers if hasattr(self.decoder, "layers") else self.decoder.h
+        self.last_layer = dict(layers[-1].named_modules())
         self.forget()
 
     def forget(self) -> None:
         self.tree = Tree()
-        self.memory: dict[Any, Tensor] = {}  # for each layer: (node, key | value, head, width)
+        self.memory: dict[Any, Tensor] = {}  # for each layer: (node, head, key and value)
         self.capacity = 0
 
     def _logits(self, queries: Sequence[Query]) -> Tensor:
@@ -66,26 +52,29 @@ class PackedEngine(Engine):
         new = range(computed, len(self.tree))
         passes = math.ceil(len(new) / CPU_ROWS) if self.model.device.type == "cpu" else 1
         rows = math.ceil(len(new) / passes)
-        states: dict[int, Tensor] = {}
+        found: dict[int, Tensor] = {}
         for first in range(0, len(new), rows):
             nodes = new[first : first + rows]
-            wanted = [end for end in ends if end in nodes]
-            states.update(zip(wanted, self._final_states(nodes, wanted), strict=True))
-        logits = self.model.get_output_embeddings()(torch.stack([states[end] for end in ends]))
-        cap = getattr(self.decoder.config, "final_logit_softcapping", None)
-        return torch.tanh(logits / cap) * cap if cap else logits
+            wanted = sorted({end for end in ends if end in nodes}) or [nodes[-1]]
+            found.update(zip(wanted, self._run(nodes, wanted), strict=True))
+        return torch.stack([found[end] for end in ends])
 
-    def _final_states(self, nodes: range, wanted: list[int]) -> Tensor:
+    def _run(self, nodes: range, wanted: list[int]) -> Tensor:
+        """Compute new nodes in one forward pass, and return the logits after the wanted ones."""
         span, device = slice(nodes.start, nodes.stop), self.model.device
-        rows = [node - nodes.start for node in wanted]
-        with _tree_attention_in(self.decoder), _only_for(rows, self.last_feed_forward):
-            output = self.decoder(
+        # On the CPU, since that indexes tensors on whichever device a layer is.
+        rows = torch.tensor(wanted) - nodes.start
+        with tree_attention_in(self.decoder), ExitStack() as narrowed:
+            for name in self.last_layer.keys() & _FOR_OUTPUT_ONLY:
+                narrowed.enter_context(_only_for(rows, self.last_layer[name]))
+            head = self.model.get_output_embeddings()
+            narrowed.enter_context(head.register_forward_pre_hook(lambda _, x: x[0][:, rows]))
+            return self.model(
                 input_ids=torch.tensor([self.tree.tokens[span]], device=device),
                 position_ids=torch.tensor([self.tree.depths[span]], device=device),
                 use_cache=False,
-                tree_pass=Pass(self, nodes),
-            )
-        return output.last_hidden_state[0, rows]
+                tree_pass=Pass(self, nodes, rows),
+            ).logits[0]
 
     def _make_room(self, ends: list[int], computed: int) -> tuple[list[int], int]:
         """Drop the nodes that this batch does not need, and leave the cache 50% spare room."""
@@ -101,93 +90,43 @@ class PackedEngine(Engine):
 
 
 class Pass:
-    """One forward pass over some new nodes, with attention computed in blocks."""
+    """One forward pass over some new nodes, of whose output only `rows` are read."""
 
-    def __init__(self, engine: PackedEngine, new: range) -> None:
-        self.engine = engine
-        self.new = slice(new.start, new.stop)
-        self.needed, self.sees = engine.tree.visible(new, min(BLOCK, len(new)))
-        self._prepared: dict[tuple[Any, ...], tuple[Tensor, Tensor]] = {}
+    def __init__(self, engine: PackedEngine, new: range, rows: Tensor) -> None:
+        self.engine, self.new, self.rows = engine, slice(new.start, new.stop), rows
+        self.everywhere = Blocks(engine.tree, new)
+        self.where_read = Blocks(engine.tree, [new[row] for row in rows.tolist()])
 
     def attend(
         self, layer: Any, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]
     ) -> Tensor:
         """Attend from the new nodes to their ancestors. Tensors are (token, head, width)."""
-        if layer not in self.engine.memory:
-            self.engine.memory[layer] = key.new_empty(self.engine.capacity, 2, *key.shape[1:])
-        memory = self.engine.memory[layer]
-        memory[self.new, 0], memory[self.new, 1] = key, value
-
-        blocks, rows, _ = self.sees.shape
-        heads, width = key.shape[1:]
-        needed, mask = self._prepare(query, query.shape[1] // heads, options.get("sliding_window"))
-        gathered = memory.index_select(0, needed).view(blocks, -1, 2, heads, width)
-        keys, values = gathered.permute(2, 0, 3, 1, 4)
-        spare = blocks * rows - len(query)
-        padded = functional.pad(query, (0, 0, 0, 0, 0, spare)) if spare else query
-        # Fold query heads that share keys into rows of one head, a layout that every kernel takes.
-        grouped = padded.reshape(blocks, rows, heads, -1, width).transpose(1, 2).flatten(2, 3)
-        found = _weigh(grouped, keys, values, mask, options)
-        return found.unflatten(2, (rows, -1)).transpose(1, 2).reshape(padded.shape)[: len(query)]
-
-    def _prepare(self, like: Tensor, group: int, window: int | None) -> tuple[Tensor, Tensor]:
-        """The nodes to gather and the mask to add, made once for all layers of a kind."""
-        kind = (like.device, like.dtype, group, window)
-        if kind not in self._prepared:
-            sees = torch.from_numpy(self.sees).to(like.device)
-            if window:
-                steps_back = sees.flip(-1).cumsum(-1).flip(-1)
-                sees = sees & (steps_back <= window)
-            mask = torch.where(sees, 0.0, -torch.inf).to(like.dtype).repeat_interleave(group, 1)
-            needed = torch.from_numpy(self.needed).flatten().to(like.device)
-            self._prepared[kind] = needed, mask[:, None]
-        return self._prepared[kind]
-
-
-def _weigh(
-    query: Tensor, keys: Tensor, values: Tensor, mask: Tensor, options: dict[str, Any]
-) -> Tensor:
-    scale = options.get("scaling") or query.shape[-1] ** -0.5
-    if cap := options.get("softcap"):  # Gemma 2, which no fused kernel covers
-        scores = torch.tanh(query @ keys.mT * (scale / cap)) * cap + mask
-        return scores.softmax(-1, dtype=torch.float32).to(query.dtype) @ values
-    return functional.scaled_dot_product_attention(query, keys, values, mask, scale=scale)
-
-
-def _attention(
-    layer: Any, query: Tensor, key: Tensor, value: Tensor, mask: None, **options: Any
-) -> tuple[Tensor, None]:
-    query, key, value = (part[0].transpose(0, 1) for part in (query, key, value))
-    return options["tree_pass"].attend(layer, query, key, value, options)[None], None
-
-
-AttentionInterface.register("disq_tree", _attention)
+        (_, heads, width), memories = key.shape, self.engine.memory
+        if layer not in memories:
+            memories[layer] = key.new_empty(self.engine.capacity, heads, width + value.shape[2])
+        memory = memories[layer]
+        memory[self.new, :, :width], memory[self.new, :, width:] = key, value
+        if layer not in self.engine.last_layer.values():
+            return self.everywhere.attend(query, memory, options)
+        found = query.new_zeros(*query.shape[:2], value.shape[2])
+        found[self.rows] = self.where_read.attend(query[self.rows], memory, options)
+        return found
 
 
 @contextmanager
-def _tree_attention_in(decoder: Any) -> Iterator[None]:
-    config = decoder.config
-    own = config._attn_implementation
-    config._attn_implementation = "disq_tree"
-    try:
-        yield
-    finally:
-        config._attn_implementation = own
-
-
-@contextmanager
-def _only_for(rows: list[int], module: Any) -> Iterator[None]:
+def _only_for(rows: Tensor, module: Any) -> Iterator[None]:
     """Run `module` on the given rows alone: the last layer's other rows are never read."""
-    whole = []
+    shapes = []
 
     def narrow(_: Any, inputs: tuple[Tensor]) -> Tensor:
-        whole.append(inputs[0])
+        shapes.append(inputs[0].shape[:2])
         return inputs[0][:, rows]
 
-    def widen(_: Any, inputs: tuple[Tensor], output: Tensor) -> Tensor:
-        widened = output.new_zeros(whole.pop().shape)
-        widened[:, rows] = output
-        return widened
+    def widen(_: Any, inputs: tuple[Tensor], output: Any) -> Any:
+        found, *scores = output if isinstance(output, tuple) else (output,)  # a router's scores
+        widened = found.new_zeros(*shapes.pop(), found.shape[-1])
+        widened[:, rows] = found
+        return (widened, *scores) if scores else widened
 
     with module.register_forward_pre_hook(narrow), module.register_forward_hook(widen):
         yield

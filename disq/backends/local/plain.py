@@ -1,14 +1,14 @@
 """Ways to get next-token logits that need no prefix tree."""
 
 import inspect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from disq.backends.local.devices import tokens_per_batch
-from disq.backends.local.tree import shared_length
+from disq.backends.local.tree import first_batch, shared_length
 from disq.backends.local.vocabulary import Tokens
 
 Query = tuple[Tokens, Tokens]  # a prompt, and as much of the reply as is given
@@ -41,6 +41,14 @@ class Engine:
 
     def forget(self) -> None:
         """Drops what was kept from earlier calls."""
+
+    def in_order(self, prompts: Iterable[Tokens]) -> list[Tokens]:
+        """Sort prompts so that neighbours go well together: here, so that they share prefixes."""
+        return sorted(prompts)
+
+    def first_batch(self, prompts: Sequence[Tokens], most: int) -> list[Tokens]:
+        """Take up to `most` of the sorted prompts, as many as fit the budget."""
+        return first_batch(prompts, self.budget, most)
 
     def _batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
         """Indexes in order of length, in batches that fit the budget once they are padded."""
@@ -114,33 +122,6 @@ class CacheEngine(BatchEngine):
                 yield shared, group
                 group, shared = [tokens], 0
         yield shared, group
-
-
-class EncoderDecoderEngine(Engine):
-    """Runs whole prompts in batches: a bidirectional encoder cannot share prefixes."""
-
-    description = "batches of whole prompts"
-
-    def _logits(self, queries: Sequence[Query]) -> Tensor:
-        settings = self.model.generation_config
-        # BART forces a BOS token after the decoder's start token.
-        opening = (settings.decoder_start_token_id, settings.forced_bos_token_id)
-        start = tuple(token for token in opening if token is not None)
-        found: dict[int, Tensor] = {}
-        for batch in self._batches([len(prompt) for prompt, _ in queries]):
-            prompts = [queries[index][0] for index in batch]
-            replies = [start + queries[index][1] for index in batch]
-            tokens = self._pad(prompts)
-            lengths = tokens.new_tensor([len(prompt) for prompt in prompts])
-            logits = self.model(
-                input_ids=tokens,
-                attention_mask=torch.arange(tokens.shape[1]).to(tokens) < lengths[:, None],
-                decoder_input_ids=self._pad(replies),
-                use_cache=False,
-            ).logits
-            for row, index in enumerate(batch):
-                found[index] = logits[row, len(replies[row]) - 1]
-        return torch.stack([found[index] for index in range(len(queries))])
 
 
 def one_by_one(model: Any, queries: Sequence[Query]) -> Tensor:

@@ -67,7 +67,7 @@ class Tree:
             numbers[node] = self._append(numbers[parents[node]], tokens[node])
         return numbers
 
-    def visible(self, nodes: range, size: int) -> tuple[np.ndarray, np.ndarray]:
+    def visible(self, nodes: Sequence[int], size: int) -> tuple[np.ndarray, np.ndarray]:
         """For each block of `size` nodes, return the nodes it attends to and its attention mask.
 
         Both are padded. A padding row sees one node, since an empty row would give NaN.
@@ -79,13 +79,16 @@ class Tree:
         for number, (block, path) in enumerate(zip(blocks, paths, strict=True)):
             needed[number, : len(path)] = path
             column, rows = {node: index for index, node in enumerate(path)}, sees[number]
+            done: dict[int, int] = {}
             for row, node in enumerate(block):
-                parent = self.parents[node]
-                if parent in block:
-                    rows[row] = rows[parent - block.start]
-                else:
-                    rows[row, [column[ancestor] for ancestor in self.paths([parent])]] = True
-                rows[row, column[node]] = True
+                ancestor, own = node, []
+                while ancestor != ROOT and ancestor not in done:
+                    own.append(column[ancestor])
+                    ancestor = self.parents[ancestor]
+                if ancestor != ROOT:
+                    rows[row] = rows[done[ancestor]]
+                rows[row, own if len(own) > 1 else own[0]] = True  # a list is a slower index
+                done[node] = row
             rows[len(block) :, 0] = True
         return needed, sees
 

@@ -9,13 +9,10 @@ from torch import Tensor
 from transformers import StoppingCriteria, StoppingCriteriaList
 
 from disq.backends.local.engines import sample_prompts, within_tolerance
-from disq.backends.local.packed import can_pack
+from disq.backends.local.families import can_pack
 from disq.backends.local.plain import one_by_one
 from disq.backends.local.vocabulary import Tokens
 from disq.backends.stopping import raise_if_stopped
-
-# Besides those of the prefix tree, these families mix tokens only through masked attention.
-PADDED_FAMILIES = ("gpt_oss", "ministral3", "qwen3_moe")
 
 
 class Written(NamedTuple):
@@ -58,8 +55,7 @@ class Writer:
             return False
         firsts = [(token,) for token in output.sequences[:, -2].tolist()]
         plain = one_by_one(self.model, list(zip(prompts, firsts, strict=True)))
-        known = can_pack(config) or config.model_type in PADDED_FAMILIES
-        return within_tolerance(self.model, output.logits[1], plain, known)
+        return within_tolerance(self.model, output.logits[1], plain, can_pack(config))
 
     def _generate(self, prompts: Sequence[Tokens], limit: int, **options: Any) -> Any:
         longest, pad = max(map(len, prompts)), min(self.stops, default=0)

@@ -1,17 +1,20 @@
 """The two reading rules, on lists of tokens and with real tokenizers."""
 
-from functools import partial
+import math
+import random
+from functools import cache, partial
 
 import pytest
 import torch
-from transformers import AutoTokenizer
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from disq.backends.answer_words import read_tokens
+from disq.backends import Reading, wrap
+from disq.backends.answer_words import ENGLISH_WORDS, read_tokens
 from disq.backends.local.distributions import read_paper, read_standard
 from disq.backends.local.vocabulary import Vocabulary
 from disq.questions.protocol import load_protocol
 from tests.support.model_servers import SMOL, hub_model
-from tests.support.tiny_models import tiny_tokenizer
+from tests.support.tiny_models import tiny_model, tiny_tokenizer
 
 GPT2, T5 = "openai-community/gpt2", "google/flan-t5-small"
 
@@ -105,3 +108,90 @@ def test_other_languages_words_are_read_from_their_tokens():
     # 错 is an answer word and also begins 错误, which must not count twice.
     chinese = spelt("正确", 0.375) | spelt("错误", 0.25)
     assert read(rule("standard-zh"), tokenizer, chinese) == (True, 0.375, 0.25)
+
+
+def whole_words(next_token, spelling):
+    """Sum each answer's words, following every one to its end."""
+    sums = {True: 0.0, False: 0.0}
+    words = {(token,): value for token, value in spelling.answer_tokens.items()}
+    for word, value in (words | spelling.long_words).items():
+        sums[value] += math.prod(float(next_token(word[:n])[word[n]]) for n in range(len(word)))
+    return sums
+
+
+LETTERS = Vocabulary(tiny_tokenizer(words="True False"), "a model")
+SPELLING = LETTERS.spelling(ENGLISH_WORDS["standard"])
+
+
+@pytest.mark.parametrize("tied", [False, True])
+def test_words_that_are_not_followed_change_no_answer_and_no_figure(tied):
+    """Made-up distributions, in which the words' tokens range from 1e-7 to nearly certain."""
+    tokens = sorted({token for word in SPELLING.long_words for token in word})
+    asked = []
+
+    @cache
+    def next_token(prompt, reply):
+        draw, row = random.Random(repr((prompt, reply))), torch.zeros(400, dtype=torch.float64)
+        least = -7 if not reply else -2
+        row[tokens] = torch.tensor([10 ** draw.uniform(least, least + 4) for _ in tokens]).double()
+        if not reply:
+            gap = 10 ** draw.uniform(-8, -4) if tied else draw.random()
+            for token, value in SPELLING.answer_tokens.items():
+                row[token] = 1 + gap * value
+        row[0] = 1
+        return row / row.sum()
+
+    def predict(queries):
+        asked.extend(queries)
+        return torch.stack([next_token(*query) for query in queries])
+
+    prompts = [(number,) for number in range(60)]
+    for prompt, answer in zip(prompts, read_standard(predict, LETTERS, prompts), strict=True):
+        exact = whole_words(partial(next_token, prompt), SPELLING)
+        assert answer.value is (exact[True] > exact[False])
+        for found, value in ((answer.p_true, True), (answer.p_false, False)):
+            assert -1e-12 < exact[value] - found < 1e-4 * sum(exact.values())
+    beginnings = {word[:n] for word in SPELLING.long_words for n in range(len(word))}
+    assert len(set(asked)) == len(asked) < len(prompts) * len(beginnings) / 3
+
+
+def tiny_encoder_decoder(family):
+    sizes = {"vocab_size": len(LETTERS.tokenizer), "d_model": 16, "decoder_start_token_id": 1}
+    sizes |= {
+        "t5": {"d_kv": 4, "d_ff": 16, "num_layers": 2, "num_heads": 2},
+        "bart": {"encoder_layers": 1, "decoder_layers": 2, "init_std": 0.3},
+    }[family]
+    torch.manual_seed(0)
+    model = AutoModelForSeq2SeqLM.from_config(AutoConfig.for_model(family, **sizes)).eval()
+    model.generation_config.forced_bos_token_id = 2 if family == "bart" else None
+    return model
+
+
+@pytest.mark.parametrize("family", ["llama", "bloom", "t5", "bart"])
+@torch.no_grad()
+def test_long_words_equal_plain_calls_and_no_prompt_is_encoded_twice(family):
+    tokenizer, encoded = LETTERS.tokenizer, []
+    start = {"t5": (1,), "bart": (1, 2)}.get(family)
+    model = tiny_encoder_decoder(family) if start else tiny_model(tokenizer, family)
+    backend = wrap(model, tokenizer)
+    backend.engine.budget = 64  # so that there are several batches
+    prompts = ["Is it?", "Is it so?", "Is this the longest of them?", "Is that so?", "And this?"]
+    if start:
+        model.get_encoder().register_forward_hook(lambda _, __, out: encoded.append(len(out[0])))
+    found = dict(backend.answer(prompts, Reading(chat=False)))
+    assert sum(encoded) == (len(prompts) if start else 0)
+
+    @cache
+    def next_token(prompt, reply):
+        if start:
+            inputs = {"input_ids": [prompt], "decoder_input_ids": [start + reply]}
+        else:
+            inputs = {"input_ids": [prompt + reply]}
+        output = model(**{name: torch.tensor(tokens) for name, tokens in inputs.items()})
+        return output.logits[0, -1].softmax(-1)
+
+    for index, prompt in enumerate(prompts):
+        exact = whole_words(partial(next_token, tuple(tokenizer.encode(prompt))), SPELLING)
+        assert (found[index].p_true, found[index].p_false) == pytest.approx(
+            (exact[True], exact[False]), abs=1e-4 * sum(exact.values())
+        )

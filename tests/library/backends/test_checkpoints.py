@@ -211,7 +211,7 @@ def write_vision_model(folder, family, text_family, vision, **text):
 def test_a_text_model_inside_a_vision_model(tmp_path, family, text_family, vision, text):
     model = write_vision_model(tmp_path, family, text_family, dict(vision), **text)
     backend = assert_equals_plain(tmp_path, model)
-    assert isinstance(backend.engine, PackedEngine) == (text_family in ("mistral", "llama"))
+    assert isinstance(backend.engine, PackedEngine) == ("qwen" not in family)
     for prompt, reply in zip(PROMPTS, backend.generate(PROMPTS, 4, chat=False), strict=True):
         tokens = torch.tensor([TOKENIZER.encode(prompt)])
         written = model.generate(tokens, max_new_tokens=4, do_sample=False)[0, tokens.shape[1] :]

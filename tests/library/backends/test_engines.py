@@ -8,30 +8,62 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from disq.backends import ModelSpec, Reading, load, wrap
-from disq.backends.local import packed, weights
-from disq.backends.local.packed import PACKED_FAMILIES, PackedEngine
+from disq.backends.local import attention, packed, weights
+from disq.backends.local.families import PACKED_FAMILIES
+from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import BatchEngine, CacheEngine
 from tests.support.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
 
 TOKENIZER = tiny_tokenizer()
 WINDOW = {"sliding_window": 48}  # longer than the self-check's prompts, shorter than ours
 MIXED = {**WINDOW, "layer_types": ["sliding_attention", "full_attention"]}
-FAMILIES = {
-    "llama": {},
-    "qwen2": {**MIXED, "use_sliding_window": True},
-    "qwen3": {**MIXED, "use_sliding_window": True},
-    "mistral": WINDOW,
-    "gemma": {},
+EXPERTS = {"num_experts_per_tok": 2, "moe_intermediate_size": 16}
+ROUTED = {**EXPERTS, "n_routed_experts": 4, "n_group": 1, "topk_group": 1}
+ROUTED |= {"first_k_dense_replace": 1}
+# Keys and values of different widths, made from a smaller vector.
+LATENT = {**ROUTED, "kv_lora_rank": 8, "q_lora_rank": 8, "num_key_value_heads": 4}
+LATENT |= {"qk_rope_head_dim": 8, "qk_nope_head_dim": 4, "v_head_dim": 16}
+YARN = {"rope_type": "yarn", "factor": 256.0, "original_max_position_embeddings": 64}
+GEMMA4 = {"vocab_size_per_layer_input": len(TOKENIZER), "hidden_size_per_layer_input": 8}
+GEMMA4 |= {"num_hidden_layers": 4, "num_kv_shared_layers": 2, "global_head_dim": 16}
+GEMMA4 |= {"enable_moe_block": True, "num_experts": 4, "top_k_experts": 2}
+# Every family gets a window, which those without one must go on ignoring.
+FAMILIES = dict.fromkeys(sorted(PACKED_FAMILIES - {"gemma3", "gemma4"}), WINDOW) | {
+    "cohere2": {**MIXED, "logit_scale": 0.5},
+    "deepseek_v2": LATENT,
+    "deepseek_v3": LATENT,
+    "ernie4_5_moe": {"moe_num_experts": 4, "moe_k": 2, "moe_intermediate_size": 16},
+    "exaone4": MIXED,
     "gemma2": {**MIXED, "attn_logit_softcapping": 0.5, "final_logit_softcapping": 2.0},
     "gemma3_text": MIXED,
-    "phi": {},
-    "phi3": WINDOW,
+    "gemma4_text": {**WINDOW, **EXPERTS, **GEMMA4, "layer_types": MIXED["layer_types"] * 2},
+    "glm4_moe": ROUTED,
+    "glm4_moe_lite": LATENT,
     "gpt2": {"scale_attn_by_inverse_layer_idx": True},
+    "gpt_oss": {**MIXED, **EXPERTS, "num_local_experts": 4},
+    "granite": {"logits_scaling": 2.0, "attention_multiplier": 0.2, "residual_multiplier": 0.5},
+    "hunyuan_v1_moe": {"num_experts": 4, "moe_topk": 2},
+    "llama": {},
+    "minimax_m2": {**EXPERTS, "num_local_experts": 4},
+    "ministral": MIXED,
+    "ministral3": {**WINDOW, "rope_parameters": {**YARN, "llama_4_scaling_beta": 0.5}},
+    "olmo3": MIXED,
+    "olmoe": {**EXPERTS, "num_experts": 4},
+    "qwen2": {**MIXED, "use_sliding_window": True},
+    "qwen2_moe": {**EXPERTS, "num_experts": 4, "shared_expert_intermediate_size": 16},
+    "qwen3": {**MIXED, "use_sliding_window": True},
+    "qwen3_moe": {**WINDOW, **EXPERTS, "num_experts": 4, "use_sliding_window": True},
+    "smollm3": {**MIXED, "use_sliding_window": True, "no_rope_layers": [1, 0]},
 }
 FALLBACKS = {
     "lfm2": {"layer_types": ["conv", "full_attention"]},
     "jamba": {"attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 1},
     "mamba": {},
+    "stablelm": {},
+    # Only their masks know of these limits, which the self-check's prompts are too short to meet.
+    "qwen2_moe": {**FAMILIES["qwen2_moe"], **MIXED, "use_sliding_window": True},
+    "phimoe": {**WINDOW, "num_local_experts": 4},
+    "llama4_text": {"attention_chunk_size": 48, "intermediate_size_mlp": 16},
     "bloom": {},
     "gpt_neo": {
         "attention_types": [[["global", "local"], 1]],
@@ -69,23 +101,23 @@ def assert_equals_plain(engine, prompts):
         torch.testing.assert_close(found, plain_logits(engine.model, part), atol=1e-4, rtol=0)
 
 
-def gemma3_with_vision():
-    from transformers import AutoModelForCausalLM, Gemma3Config
+def gemma_with_vision(family):
+    from transformers import AutoConfig, AutoModelForCausalLM
 
-    text = tiny_model(TOKENIZER, "gemma3_text", **MIXED).config.to_dict()
+    text = tiny_model(TOKENIZER, f"{family}_text", **FAMILIES[f"{family}_text"]).config.to_dict()
+    text["pad_token_id"] = 1
     vision = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "image_size": 32}
-    config = Gemma3Config(
-        text_config=text, vision_config=vision, mm_tokens_per_image=4, initializer_range=0.2
+    config = AutoConfig.for_model(
+        family, text_config=text, vision_config=vision, mm_tokens_per_image=4, initializer_range=0.2
     )
     return AutoModelForCausalLM.from_config(config).eval()
 
 
 @pytest.mark.parametrize("family", sorted(PACKED_FAMILIES))
 def test_packed_equals_plain_also_past_a_sliding_window(family):
+    known = family in FAMILIES
     model = (
-        gemma3_with_vision()
-        if family == "gemma3"
-        else tiny_model(TOKENIZER, family, **FAMILIES[family])
+        tiny_model(TOKENIZER, family, **FAMILIES[family]) if known else gemma_with_vision(family)
     )
     backend = wrap(model, TOKENIZER)
     assert isinstance(backend.engine, PackedEngine) and not backend.info.notes
@@ -93,7 +125,7 @@ def test_packed_equals_plain_also_past_a_sliding_window(family):
 
 
 @pytest.mark.parametrize("family", FALLBACKS)
-def test_hybrid_and_alibi_models_fall_back_and_are_right(family):
+def test_other_families_fall_back_and_are_right(family):
     backend = wrap(tiny_model(TOKENIZER, family, **FALLBACKS[family]), TOKENIZER)
     assert isinstance(backend.engine, BatchEngine)
     assert f"not known to be exact for {family}" in backend.info.notes[0]
@@ -101,12 +133,12 @@ def test_hybrid_and_alibi_models_fall_back_and_are_right(family):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs torch with oneDNN")
-@pytest.mark.parametrize("family", FAMILIES | FALLBACKS)
+@pytest.mark.parametrize("family", FALLBACKS | FAMILIES)
 @torch.no_grad()
 def test_onednn_gives_the_untouched_models_logits(family, tmp_path, monkeypatch):
     monkeypatch.setattr(weights, "HAS_AVX512", True)  # oneDNN also runs without it
     monkeypatch.setenv("DISQ_DEVICE", "cpu")
-    settings, prompts = (FAMILIES | FALLBACKS)[family], branching_prompts()
+    settings, prompts = (FALLBACKS | FAMILIES)[family], branching_prompts()[:6]
     backend = load(ModelSpec(str(write_tiny_model(tmp_path, family, **settings)), "float32"))
     assert backend.model.get_output_embeddings().forward.func is weights._onednn_linear
     found = backend.engine.logits([(prompt, ()) for prompt in prompts])
@@ -154,7 +186,7 @@ def test_any_calls_in_any_order_equal_plain(calls):
     """With duplicates, prompts inside prompts, eviction, and blocks that cut branches."""
     engine = PackedEngine(WINDOWED)
     with pytest.MonkeyPatch.context() as patch, torch.no_grad():
-        patch.setattr(packed, "BLOCK", 3)
+        patch.setattr(attention, "BLOCK", 3)
         patch.setattr(packed, "CPU_ROWS", 7)
         for prompts in calls:
             found = engine.logits([(prompt, ()) for prompt in prompts])

@@ -2,6 +2,7 @@
 
 import copy
 import json
+import logging
 import os
 import shutil
 import subprocess
@@ -12,11 +13,12 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import torch
+import transformers
 from safetensors.torch import load_file, save_file
 
 from disq.backends import ModelSpec, Reading, count_tokens, load, wrap
 from disq.backends.local import devices
-from disq.backends.local.packed import PACKED_FAMILIES, PackedEngine
+from disq.backends.local.packed import PackedEngine
 from disq.errors import DisqError
 from tests.support.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
 
@@ -56,7 +58,7 @@ def edit_config(folder, **changes):
 
 
 # qwen2 has biases, gpt2 has no linear layer but its head, and mamba reads a layer's weights itself.
-@pytest.mark.parametrize("family", sorted(PACKED_FAMILIES - {"gemma3"} | {"bloom", "mamba"}))
+@pytest.mark.parametrize("family", ["llama", "qwen2", "gpt2", "bloom", "mamba"])
 def test_a_loaded_model_with_its_faster_layers_equals_the_plain_one(tmp_path, tokenizer, family):
     loaded = load(ModelSpec(str(write_tiny_model(tmp_path, family))))
     plain = wrap(tiny_model(tokenizer, family), loaded.vocabulary.tokenizer)
@@ -172,11 +174,11 @@ def test_lower_precision_is_recorded_and_close(folder, dtype):
 
 def test_a_model_spread_over_devices(folder, tmp_path, backend):
     """accelerate's hooks, which also serve several GPUs, here move one layer in from the disk."""
-    from transformers import AutoModelForCausalLM
-
     parts = ("lm_head", "model.embed_tokens", "model.layers.0", "model.norm", "model.rotary_emb")
     places = dict.fromkeys(parts, "cpu") | {"model.layers.1": "disk"}
-    model = AutoModelForCausalLM.from_pretrained(folder, device_map=places, offload_folder=tmp_path)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        folder, device_map=places, offload_folder=tmp_path
+    )
     spread = wrap(model, tiny_tokenizer())
     assert spread.info.device == "cpu,disk" and isinstance(spread.engine, PackedEngine)
     assert p_true(spread) == pytest.approx(p_true(backend), abs=1e-6)
@@ -310,3 +312,19 @@ def test_tokens_are_counted_without_a_model_library(folder, tokenizer):
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == f"{count} set()\n"
     (folder / "tokenizer.json").unlink()
     assert count_tokens(ModelSpec(str(folder)), ["z" * 450]) == 100
+
+
+def test_transformers_is_silent_and_gets_its_settings_back(tmp_path, capsys, monkeypatch):
+    """Unused weights make transformers print a report, and two limits on a reply a warning."""
+    folder = write_tiny_model(tmp_path, "bloom")
+    weights = load_file(folder / "model.safetensors")
+    save_file(weights | {"value_head.weight": torch.ones(1)}, folder / "model.safetensors")
+    (folder / "generation_config.json").write_text('{"max_length": 99, "temperature": 0.5}')
+    logger = transformers.logging.get_logger()
+    monkeypatch.setattr(logger, "handlers", [logging.StreamHandler()])
+    capsys.readouterr()
+    load(ModelSpec(str(folder))).generate(["a"], 2, chat=False)
+    assert capsys.readouterr() == ("", "")
+    transformers.AutoModelForCausalLM.from_pretrained(folder)
+    said = capsys.readouterr().err
+    assert "value_head" in said and "Loading weights" in said
