@@ -12,14 +12,15 @@ from transformers import AttentionInterface
 from disq.backends.local.tree import Tree
 
 # Nodes per block. Neighbours share most ancestors, so small blocks waste little work.
-BLOCK = 64
+CPU_BLOCK, GPU_BLOCK = 32, 64
 
 
 class Blocks:
     """Some nodes, in blocks that each attend to the ancestors of their own nodes."""
 
-    def __init__(self, tree: Tree, nodes: Sequence[int]) -> None:
-        self.needed, self.sees = tree.visible(nodes, min(BLOCK, len(nodes)))
+    def __init__(self, tree: Tree, nodes: Sequence[int], on_cpu: bool) -> None:
+        size = min(CPU_BLOCK if on_cpu else GPU_BLOCK, len(nodes))
+        self.needed, self.sees = tree.visible(nodes, size)
         self._prepared: dict[tuple[Any, ...], tuple[Tensor, Tensor]] = {}
 
     def attend(self, query: Tensor, memory: Tensor, options: dict[str, Any]) -> Tensor:

@@ -31,6 +31,7 @@ from disq.backends.local.devices import (
     without_cudnn_attention,
 )
 from disq.backends.local.distributions import read_paper, read_standard
+from disq.backends.local.drafting import write_greedily
 from disq.backends.local.engines import choose_engine
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import Query
@@ -47,6 +48,8 @@ Result = TypeVar("Result")
 ANSWER_TOKENS = 16
 GENERATION_TOKENS = 256
 ROOM_STEP = 256
+# Reading the weights takes most of a small pass, so this fraction of a batch is nearly free.
+BUDGET_PER_GUESS = 64
 
 
 class LocalBackend:
@@ -266,14 +269,6 @@ class LocalBackend:
         """Write short replies. The prefix tree saves computing a judge's examples each time."""
         if not isinstance(self.engine, PackedEngine):
             return [written.tokens for written in self.writer.write(prompts, max_new_tokens)]
-        replies: list[Tokens] = [() for _ in prompts]
-        going = list(range(len(prompts)))
-        for _ in range(max_new_tokens):
-            tokens = self._probabilities([(prompts[row], replies[row]) for row in going]).argmax(-1)
-            chosen = dict(zip(going, tokens.tolist(), strict=True))
-            going = [row for row in going if chosen[row] not in self.writer.stops]
-            for row in going:
-                replies[row] += (chosen[row],)
-            if not going:
-                break
-        return replies
+        spare = self.engine.budget // BUDGET_PER_GUESS
+        stops = self.writer.stops
+        return write_greedily(self._probabilities, prompts, max_new_tokens, stops, spare)

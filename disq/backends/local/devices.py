@@ -12,10 +12,10 @@ from disq.backends.local.gpus import is_too_old, unusable_gpu
 from disq.errors import DisqError
 
 HAS_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
-# Limits on new tokens per batch and per forward pass. With AVX-512, a pass is fastest if it fits
-# the CPU cache; other processors are faster with fewer, larger matrix products.
-MOST_TOKENS, CPU_ROWS = (1280, 768) if HAS_AVX512 else (2560, 3072)
-MOST_CUDA_TOKENS = 16384
+MOST_TOKENS, MOST_CUDA_TOKENS = 2560, 16384  # new tokens in a batch
+# Tokens in a forward pass. With AVX-512, a pass is fastest if it fits the CPU cache; other
+# processors are faster with fewer, larger matrix products.
+CPU_ROWS = 768 if HAS_AVX512 else 3072
 
 # Shrink oneDNN's caches: they keep 0.7 MB per matrix shape, by default for 1,024 shapes.
 for cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):

@@ -31,6 +31,10 @@ class PackedEngine(Engine):
         self.last_layer = dict(layers[-1].named_modules())
         self.forget()
 
+    @property
+    def on_cpu(self) -> bool:
+        return self.model.device.type == "cpu"
+
     def forget(self) -> None:
         self.tree = Tree()
         self.memory: dict[Any, Tensor] = {}  # for each layer: (node, head, key and value)
@@ -45,12 +49,12 @@ class PackedEngine(Engine):
 
     def _compute(self, queries: Sequence[Query]) -> Tensor:
         computed = len(self.tree)
-        ends = [self.tree.add(prompt + reply, computed) for prompt, reply in queries]
+        ends = self.tree.add([prompt + reply for prompt, reply in queries])
         if len(self.tree) > self.capacity:
             ends, computed = self._make_room(ends, computed)
         self.tokens_computed += len(self.tree) - computed
         new = range(computed, len(self.tree))
-        passes = math.ceil(len(new) / CPU_ROWS) if self.model.device.type == "cpu" else 1
+        passes = math.ceil(len(new) / CPU_ROWS) if self.on_cpu else 1
         rows = math.ceil(len(new) / passes)
         found: dict[int, Tensor] = {}
         for first in range(0, len(new), rows):
@@ -94,8 +98,10 @@ class Pass:
 
     def __init__(self, engine: PackedEngine, new: range, rows: Tensor) -> None:
         self.engine, self.new, self.rows = engine, slice(new.start, new.stop), rows
-        self.everywhere = Blocks(engine.tree, new)
-        self.where_read = Blocks(engine.tree, [new[row] for row in rows.tolist()])
+        read = [new[row] for row in rows.tolist()]
+        self.everywhere = self.where_read = Blocks(engine.tree, new, engine.on_cpu)
+        if len(read) < len(new):
+            self.where_read = Blocks(engine.tree, read, engine.on_cpu)
 
     def attend(
         self, layer: Any, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]

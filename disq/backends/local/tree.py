@@ -28,18 +28,24 @@ class Tree:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def add(self, sequence: Tokens, computed: int) -> int:
-        """Add a sequence, and return its last token's node.
+    def add(self, sequences: Iterable[Tokens]) -> list[int]:
+        """Add sequences, and return the node of each one's last token.
 
-        If that is one of the first `computed` nodes, add a copy, since their logits were not kept.
+        If that node was there before, add a copy, since its logits were not kept.
         """
-        node = ROOT
-        for depth, token in enumerate(sequence, 1):
-            child = self._children.get((node, token))
-            if child is None or (depth == len(sequence) and child < computed):
-                child = self._append(node, token)
-            node = child
-        return node
+        old, ends, node = len(self), [], ROOT
+        previous: Tokens = ()
+        for sequence in sequences:
+            if sequence[: len(previous)] != previous:  # otherwise go on from where that ended
+                node, previous = ROOT, ()
+            for depth, token in enumerate(sequence[len(previous) :], len(previous) + 1):
+                child = self._children.get((node, token))
+                if child is None or (depth == len(sequence) and child < old):
+                    child = self._append(node, token)
+                node = child
+            ends.append(node)
+            previous = sequence
+        return ends
 
     def _append(self, parent: int, token: int) -> int:
         node = len(self)

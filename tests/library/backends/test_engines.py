@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from disq.backends import ModelSpec, Reading, load, wrap
 from disq.backends.local import attention, packed, weights
+from disq.backends.local.drafting import write_greedily
 from disq.backends.local.families import PACKED_FAMILIES
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import BatchEngine, CacheEngine
@@ -186,7 +187,7 @@ def test_any_calls_in_any_order_equal_plain(calls):
     """With duplicates, prompts inside prompts, eviction, and blocks that cut branches."""
     engine = PackedEngine(WINDOWED)
     with pytest.MonkeyPatch.context() as patch, torch.no_grad():
-        patch.setattr(attention, "BLOCK", 3)
+        patch.setattr(attention, "CPU_BLOCK", 3)
         patch.setattr(packed, "CPU_ROWS", 7)
         for prompts in calls:
             found = engine.logits([(prompt, ()) for prompt in prompts])
@@ -233,3 +234,20 @@ def test_packed_equals_plain_on_this_machines_best_device(tmp_path):
     assert backend.info.device.startswith("cuda") == torch.cuda.is_available()
     assert_equals_plain(backend.engine, branching_prompts())
     assert len(list(backend.answer(["a b", "a c"], Reading()))) == 2
+
+
+@pytest.mark.parametrize("limit", [1, 7, 40])
+def test_guessed_tokens_save_passes_and_change_no_reply(limit):
+    """This model counts from 10 to 49, where it stops. Prompts show the count, or a wrong one."""
+    prompts = [(*range(10, 60), 10), (10, 11, 12, 13, 99, 98, 10, 11), (45,), (*range(10, 49),)]
+    passes = []
+
+    def predict(queries):
+        passes.append(queries)
+        last = torch.tensor([(prompt + reply)[-1] for prompt, reply in queries])
+        return torch.nn.functional.one_hot(last + 1)
+
+    replies = write_greedily(predict, prompts, limit, {49}, 16)
+    assert replies == [tuple(range(prompt[-1] + 1, 49))[:limit] for prompt in prompts]
+    assert max(map(len, passes)) <= len(prompts) + 16
+    assert sum(asked[0][0] == prompts[0] for asked in passes) <= 2 + limit // 4
