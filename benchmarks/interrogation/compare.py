@@ -1,8 +1,9 @@
-"""DiSQ beside its peers, on one seeded sample of whole discourses, under the `paper` protocol.
+"""DiSQ beside its peers on a seeded sample of whole discourses: both protocols, and judging.
 
     python -m venv /tmp/peers && /tmp/peers/bin/pip install -r benchmarks/interrogation/peers.txt
-    python benchmarks/interrogation/compare.py dataset_TED.json --wording wording.toml \
-        --peers /tmp/peers
+    git worktree add /tmp/released 869307a
+    python benchmarks/interrogation/compare.py dataset_TED.json --wording wording.toml \\
+        --peers /tmp/peers --released /tmp/released
 
 It needs DiSQ's dev dependencies, and llama-server on PATH for that row. Loading a model is not
 timed. It fails if the answers disagree. `--model random` needs no download.
@@ -15,10 +16,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 from statistics import median
 
-from disq.backends.local.devices import HAS_AVX512
 from disq.banks.bank import make_bank
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
@@ -26,7 +27,10 @@ from disq.questions.generator import LAYOUTS, Variant, questions
 from disq.questions.protocol import load_protocol
 from disq.readers import read_corpus
 
-HERE = Path(__file__).resolve().parent
+ROOT = Path(__file__).resolve().parents[2]
+CONTENDERS = "benchmarks/interrogation/contenders.py"
+RELEASED, GENERATE, LLAMA = "DiSQ as released", "one generate() a prompt", "llama-server"
+JUDGE_CHUNK = (4, 32)  # pairs in a job's chunk, on a CPU and on a GPU
 COLUMNS = ("Questions/s", "DiSQ's lead", "Tokens computed", "Share of that rate", "Peak memory")
 TOLERANCE = 1e-4
 HALF_PRECISION_TOLERANCE = 0.05  # also for llama-server, whose cache is in half precision
@@ -40,9 +44,13 @@ def parse_options():
     add("bank", type=Path)
     add("--wording", type=Path, help="the authors' instruction sentences")
     add("--peers", type=Path, help="the environment that has lm-eval")
+    add("--released", type=Path, help="a checkout of the released commit")
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or `random`")
     add("--dtype", default="float32", choices=["float32", "bfloat16", "float16"])
-    add("--discourses", type=int, default=20, help="the size of the sample")
+    add("--discourses", type=int, default=8, help="the size of the sample")
+    add("--pairs", type=int, default=8, help="how many the judges reason about")
+    add("--rounds", type=int, default=2, help="how often DiSQ and generate() take turns")
+    add("--slots", type=int, default=4, help="llama-server's parallel slots")
     add("--seed", type=int, default=0)
     add(
         "--every",
@@ -55,9 +63,9 @@ def parse_options():
     return parser.parse_args()
 
 
-def make_task(options, folder):
-    protocol = load_protocol("paper", options.wording)
-    bank = make_bank("bank", read_corpus(options.bank).discourses)
+def make_task(options, folder, bank, name):
+    wording = options.wording if name == "paper" else None
+    protocol = load_protocol(name, wording)
     sample = Questionnaire.of(
         bank, protocol, Variant(), Selection(sample=options.discourses, seed=options.seed)
     ).discourses()
@@ -70,7 +78,8 @@ def make_task(options, folder):
     parts = [prompts[:first], prompts[first:]]
     return vars(options) | {
         "folder": folder,
-        "protocol": protocol.name,
+        "protocol": name,
+        "wording": wording,
         "model": f"{folder}/random" if options.model == "random" else options.model,
         "names": list(asked),
         "prompts": parts,
@@ -78,8 +87,9 @@ def make_task(options, folder):
     }
 
 
-def run(name, task, python=sys.executable):
-    print(f"Running {name}", file=sys.stderr)
+def run(name, task, python=sys.executable, checkout=ROOT, contenders=ROOT):
+    """Run one of the contenders that a checkout defines, on the DiSQ of a checkout."""
+    print(f"Running {name} in {checkout}", file=sys.stderr)
     task_file, result_file = (Path(task["folder"]) / file for file in ("task", "result"))
     task_file.write_text(json.dumps(task, default=str))
     # The benchmark must never write to a real installation's database.
@@ -87,8 +97,8 @@ def run(name, task, python=sys.executable):
         k: v for k, v in os.environ.items() if not k.startswith(("DISQ_", "DATABASE_", "CELERY_"))
     }
     process = subprocess.run(
-        [python, HERE / "contenders.py", name, task_file, result_file],
-        env=settings | {"PYTHONPATH": str(HERE.parents[1])},
+        [python, contenders / CONTENDERS, name, task_file, result_file],
+        env=settings | {"PYTHONPATH": str(checkout)},
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -112,34 +122,38 @@ def flat(parts):
     return [prompt for part in parts for prompt in part]
 
 
-def measure(options, task):
+def measure(options, task, rounds):
     """Ours and generate() take turns, so that a machine's drift falls on both sides."""
-    if options.model == "random":
-        run("random_model", task)
-    rounds = [(run("ours", task), scaled_to_all(run("generate", task), task)) for _ in range(3)]
+    both = [(run("ours", task), scaled_to_all(run("generate", task), task)) for _ in range(rounds)]
     for index, label in enumerate(("one layout", "four layouts")):
-        times = (f"{a['seconds'][index]:.1f} s to {b['seconds'][index]:.1f} s" for a, b in rounds)
-        print(f"Ours to generate(), {label}:", ", ".join(times))
-    ours, plain = map(median_of, zip(*rounds, strict=True))
-    everything = {"prompts": flat(task["prompts"])}
-    peers = {"one generate() a prompt": plain}
+        times = (f"{a['seconds'][index]:.1f} s to {b['seconds'][index]:.1f} s" for a, b in both)
+        print(f"Ours to generate(), {task['protocol']}, {label}:", ", ".join(times))
+    ours, plain = map(median_of, zip(*both, strict=True))
+    peers = {GENERATE: plain}
+    if options.released:
+        released = run("ours", task, checkout=options.released, contenders=options.released)
+        peers[RELEASED] = released | {"prompts": flat(task["prompts"])}
+    else:
+        print("Left out: the released DiSQ, which needs --released.")
+    return ours, peers
+
+
+def other_tools(options, task, plain):
+    peers = {}
     if options.peers:
-        choices = dict(zip(plain["prompts"], (a["ids"] for a in plain["answers"]), strict=True))
-        result = run("lm_eval", task | {"choices": choices}, options.peers / "bin/python")
+        asked = dict(zip(plain["prompts"], (a["request"] for a in plain["answers"]), strict=True))
+        result = run("lm_eval", task | {"requests": asked}, options.peers / "bin/python")
         peers[f"lm-eval, {result['note']}"] = scaled_to_all(result, task) | {
             "tokens": plain["tokens"]
         }
     else:
         print("Left out: lm-eval, which needs --peers.")
     if shutil.which("llama-server") and "SmolLM2" in options.model:
-        peers["llama-server"] = run("llama_server", task) | everything
+        result = run("llama_server", task) | {"prompts": flat(task["prompts"])}
+        peers[f"{LLAMA}, {options.slots} slots"] = result
     else:
         print("Left out: llama-server, which must be on PATH, and is set up for SmolLM2 only.")
-    if plain["on_cpu"] and HAS_AVX512 and options.dtype == "float32":
-        peers["DiSQ on torch's default kernels"] = run("ours_on_default_kernels", task) | everything
-    standard = run("ours", task | {"protocol": "standard"})["seconds"]
-    print("Ours under `standard`: {:.1f} s for one layout, {:.1f} s for four".format(*standard))
-    return ours, peers
+    return peers
 
 
 def median_of(results):
@@ -154,11 +168,12 @@ def difference(peer, our_answers):
         for prompt, answer in zip(peer["prompts"], peer["answers"], strict=True)
         for field in answer.keys() & {"top", "sums"}
         for theirs, mine in zip(answer[field], our_answers[prompt][field], strict=True)
+        if None not in (theirs, mine)  # a reply that was read as text has no sums
     )
 
 
 def print_tables(task, ours, peers, machine):
-    print("\n{model}, {dtype}, {discourses} discourses, seed {seed}".format(**task))
+    print("\n{protocol}: {model}, {dtype}, {discourses} discourses, seed {seed}".format(**task))
     print(f"{machine['device']}; a large matrix product: {machine['rate'] / 1e9:,.0f} GFLOP/s")
     if task["every"] > 1:
         print(f"generate() and lm-eval: timed on one prompt in {task['every']}, scaled by length")
@@ -179,22 +194,69 @@ def print_tables(task, ours, peers, machine):
     print()
 
 
-def main():
-    options = parse_options()
-    with tempfile.TemporaryDirectory() as folder:
-        task = make_task(options, folder)
-        ours, peers = measure(options, task)
-        print_tables(task, ours, peers, run("machine", task))
-    our_answers = dict(zip(flat(task["prompts"]), ours["answers"], strict=True))
-    agree = True
+def agree(task, ours, peers):
+    """Print how far each peer's probabilities are from ours, and tell whether all are near."""
+    our_answers, near = dict(zip(flat(task["prompts"]), ours["answers"], strict=True)), True
     for name, peer in peers.items():
-        exact = options.dtype == "float32" and name != "llama-server"
+        exact = task["dtype"] == "float32" and not name.startswith(LLAMA)
         largest = difference(peer, our_answers)
-        agree &= largest <= (TOLERANCE if exact else HALF_PRECISION_TOLERANCE)
+        near &= largest <= (TOLERANCE if exact else HALF_PRECISION_TOLERANCE)
         print(
             f"{name}: within {largest:.1e} of our probabilities on {len(peer['prompts'])} prompts"
         )
-    if not agree:
+    return near
+
+
+def compare_rules(task):
+    seconds = run("both_rules", task)
+    one, four = (a / b for a, b in zip(seconds["standard"], seconds["paper"], strict=True))
+    print(
+        f"\nFor the same tokens, `standard` takes {one:.2f} times as long as `paper` for one "
+        f"layout, and {four:.2f} times for four."
+    )
+
+
+def compare_judges(options, task, bank):
+    """Time reasoned verdicts on the first pairs of the commonest sense."""
+    cases = [
+        (d.sense, d.arg1, d.arg2, pair.event1.text, pair.event2.text)
+        for d in bank.discourses
+        for pair in d.pairs
+    ]
+    ((sense, _),) = Counter(case[0] for case in cases).most_common(1)
+    cases = [case for case in cases if case[0] == sense][: options.pairs]
+    task = task | {"cases": cases, "chunk": JUDGE_CHUNK}
+    results = {"DiSQ": (ours := run("our_judge", task))}
+    results["batched generate()"] = run("batched_generate", task)
+    if options.released:
+        results[RELEASED] = run("our_judge", task, checkout=options.released)
+    print(f"\n| Reasoned judging, {len(cases)} pairs | Seconds a pair | DiSQ's lead | Same reply |")
+    print("| --- | --- | --- | --- |")
+    for name, result in results.items():
+        same = sum(a == b for a, b in zip(ours["replies"], result["replies"], strict=True))
+        lead = f"{result['seconds'] / ours['seconds']:.1f}× | {same} of {len(cases)}"
+        print(
+            f"| {name} | {result['seconds'] / len(cases):.1f} | {'|' if result is ours else lead} |"
+        )
+
+
+def main():
+    options, near = parse_options(), True
+    bank = make_bank("bank", read_corpus(options.bank).discourses)
+    with tempfile.TemporaryDirectory() as folder:
+        standard, paper = (make_task(options, folder, bank, name) for name in ("standard", "paper"))
+        if options.model == "random":
+            run("random_model", standard)
+        machine = run("machine", standard)
+        for task, rounds in ((standard, options.rounds), (paper, 1)):
+            ours, peers = measure(options, task, rounds)
+            if task is standard:
+                peers |= other_tools(options, task, peers[GENERATE])
+            print_tables(task, ours, peers, machine)
+            near &= agree(task, ours, peers)
+        compare_rules(standard)
+        compare_judges(options, standard, bank)
+    if not near:
         sys.exit("The answers disagree.")
 
 

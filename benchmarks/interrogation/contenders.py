@@ -1,7 +1,7 @@
 """One contender in a process of its own: `python contenders.py NAME TASK.json RESULT.json`.
 
-Each imports what it needs itself, since lm-eval runs in an environment without DiSQ. Each gives
-`seconds` and `tokens` for one layout and for four, and for each prompt its `answers`.
+Each imports what it needs itself, since lm-eval runs in an environment without DiSQ. Those
+that answer questions give `seconds` and `tokens` for one layout and for four, and their `answers`.
 """
 
 import json
@@ -10,6 +10,10 @@ import resource
 import sys
 import tempfile
 import time
+from collections import ChainMap
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 
@@ -89,43 +93,74 @@ def ours(task):
     return result | {"answers": [stored.get(name) for name in task["names"]]}
 
 
-def ours_on_default_kernels(task):
-    """What the prefix tree gains alone: the peers in Python multiply with these kernels too."""
-    import torch
+def both_rules(task):
+    """The back end's time to read the same tokens by each rule. The rules take turns."""
+    from disq.backends import ModelSpec, Reading, load
 
-    torch.backends.mkldnn.enabled = False
-    return ours(task)
+    backend = load(ModelSpec(task["model"], task["dtype"]))
+    list(backend.answer(task["prompts"][0][:4], Reading()))
+    seconds = {"standard": [0.0, 0.0], "paper": [0.0, 0.0]}
+    for index, prompts in enumerate((task["prompts"][0], [*chain(*task["prompts"])])):
+        # Below its public method, since `paper` would leave out the chat template.
+        encoded = sorted(backend._encode(prompts, Reading()))
+        for start in range(0, len(encoded), 60):  # the size of a small run's chunks
+            for rule in sorted(seconds, reverse=start % 120 > 0):
+                backend.engine.forget()
+                answers = backend._first_tokens(encoded[start : start + 60], Reading(rule))
+                seconds[rule][index] += timed(partial(list, answers))[0]
+    return seconds
 
 
-def generate(task):
-    """One generate() call for each prompt, reading its 30 likeliest tokens, as the paper did."""
+def plain_model(task):
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
+    tokenizer = AutoTokenizer.from_pretrained(task["model"], padding_side="left")
+    model = AutoModelForCausalLM.from_pretrained(task["model"], dtype=task["dtype"])
+    return model.to("cuda" if torch.cuda.is_available() else "cpu"), tokenizer
+
+
+def tokens_of(tokenizer, prompt, chat):
+    if chat and tokenizer.chat_template:
+        turn = [{"role": "user", "content": prompt}]
+        return tokenizer.apply_chat_template(turn, add_generation_prompt=True)["input_ids"]
+    return tokenizer(prompt.rstrip(" ") if chat else prompt).input_ids
+
+
+def generate(task):
+    """One generate() call for each prompt, reading its 30 likeliest tokens, as the paper did.
+
+    Under `standard` this is less work than DiSQ does, since no word is followed to its end.
+    """
+    import torch
+
     from disq.backends.answer_words import read_tokens
 
-    tokenizer = AutoTokenizer.from_pretrained(task["model"])
-    model = AutoModelForCausalLM.from_pretrained(task["model"], dtype=task["dtype"])
-    model.to("cuda" if torch.cuda.is_available() else "cpu")
+    model, tokenizer = plain_model(task)
+    encode = partial(tokens_of, tokenizer, chat=task["protocol"] == "standard")
 
     def answer(prompt):
-        inputs = tokenizer(prompt, return_tensors="pt").to(model.device)
+        tokens = encode(prompt)
         output = model.generate(
-            **inputs,
+            inputs := torch.tensor([tokens], device=model.device),
+            attention_mask=torch.ones_like(inputs),
             max_new_tokens=1,
             do_sample=False,
             output_logits=True,
             return_dict_in_generate=True,
             pad_token_id=0,
         )
-        chances, tokens = (part.tolist() for part in output.logits[0][0].softmax(-1).topk(30))
-        texts = [tokenizer.decode([token]) for token in tokens]
-        return summary(read_tokens(zip(texts, chances, strict=True), "paper")) | {"ids": tokens[:2]}
+        chances, ids = (part.tolist() for part in output.logits[0][0].softmax(-1).topk(30))
+        texts = [tokenizer.decode([token]) for token in ids]
+        found = summary(read_tokens(zip(texts, chances, strict=True), task["protocol"]))
+        if task["protocol"] == "standard":
+            del found["sums"]
+        return found | {"request": [tokens, ids[:2]]}
 
     answer(task["thinned"][0][0])
     result = in_two_parts(task["thinned"], lambda prompts: [answer(prompt) for prompt in prompts])
-    first, rest = (sum(map(len, tokenizer(part).input_ids)) for part in task["prompts"])
-    return result | {"tokens": [first, first + rest], "on_cpu": model.device.type == "cpu"}
+    first, rest = (sum(len(encode(prompt)) for prompt in part) for part in task["prompts"])
+    return result | {"tokens": [first, first + rest]}
 
 
 def lm_eval(task):
@@ -139,11 +174,11 @@ def lm_eval(task):
     harness = HFLM(task["model"], dtype=task["dtype"], device="cuda" if on_gpu else "cpu")
 
     def answer(prompts):
-        # Below its public method, which would move the prompt's last space into the choice.
+        # Below its public method, which would tokenise the prompt and the choice otherwise.
         requests = [
-            ((prompt, str(token)), tokens, [token])
-            for prompt, tokens in zip(prompts, harness.tokenizer(prompts).input_ids, strict=True)
-            for token in task["choices"][prompt]
+            ((prompt, str(choice)), task["requests"][prompt][0], [choice])
+            for prompt in prompts
+            for choice in task["requests"][prompt][1]
         ]
         chances = [math.exp(p) for p, _ in harness._loglikelihood_tokens(requests, True)]
         return [{"top": chances[index : index + 2]} for index in range(0, len(chances), 2)]
@@ -159,22 +194,74 @@ def lm_eval(task):
 
 
 def llama_server(task):
-    """Float32 weights and its prompt cache, asked in the order of the prompts' prefixes."""
+    """Float32 weights, parallel slots and its prompt cache.
+
+    Each slot is asked a stretch of the sorted prompts in order, which suits that cache best.
+    """
     import psutil
     import torch
 
     from disq.backends import Endpoint, ModelSpec, Reading, load
     from tests.support.model_servers import llama_server
 
-    with llama_server(task["folder"], task["model"], torch.get_num_threads()) as url:
+    slots, threads = task["slots"], torch.get_num_threads()
+    options = ["--parallel", slots, "--ctx-size", 1024 * slots, *task.get("extra", [])]
+    with llama_server(task["folder"], task["model"], threads, options) as url:
         backend = load(ModelSpec(task["model"], endpoint=Endpoint(url, concurrency=1)))
 
+        def in_order(prompts):
+            return {prompts[at]: found for at, found in backend.answer(prompts, Reading())}
+
         def answer(prompts):
-            found = sorted(backend.answer(prompts, Reading("paper")))
-            return [{"top": summary(each)["top"]} for _, each in found]  # it lists only 20 tokens
+            ordered, size = sorted(prompts), -(-len(prompts) // slots)
+            stretches = [ordered[at : at + size] for at in range(0, len(ordered), size)]
+            with ThreadPoolExecutor(slots) as pool:
+                found = ChainMap(*pool.map(in_order, stretches))
+            return [{"top": summary(found[p])["top"]} for p in prompts]  # it lists only 20 tokens
 
         result = in_two_parts(task["prompts"], answer)
         return result | {"memory": psutil.Process().children()[0].memory_info().rss}
+
+
+def our_judge(task):
+    """Reasoned verdicts in a job's chunks. This also runs on the released checkout."""
+    import torch
+
+    from disq import backends, judging
+
+    backend = backends.load(backends.ModelSpec(task["model"], task["dtype"]))
+    cases, examples = [judging.Case(*case) for case in task["cases"]], judging.load_examples()
+    size = task["chunk"][torch.cuda.is_available()]
+    backend.generate(["Hello"], 2, chat=True)
+
+    def work():
+        chunks = (cases[start : start + size] for start in range(0, len(cases), size))
+        judged = (dict(judging.judge(backend, chunk, "reasoned", examples)) for chunk in chunks)
+        return [verdicts[at].reasoning for verdicts in judged for at in sorted(verdicts)]
+
+    seconds, replies = timed(work)
+    return {"seconds": seconds, "replies": replies}
+
+
+def batched_generate(task):
+    """The judge's prompts in one padded batch."""
+    from disq import judging
+
+    model, tokenizer = plain_model(task)
+    tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+    examples = judging.load_examples()
+
+    def write(prompts, limit):
+        rows = [tokens_of(tokenizer, prompt, chat=True) for prompt in prompts]
+        inputs = tokenizer.pad({"input_ids": rows}, return_tensors="pt").to(model.device)
+        output = model.generate(**inputs, max_new_tokens=limit, do_sample=False)
+        replies = output[:, inputs.input_ids.shape[1] :]
+        return [text.strip() for text in tokenizer.batch_decode(replies, skip_special_tokens=True)]
+
+    write(["Hello"], 2)
+    prompts = [judging.prompt_for(judging.Case(*c), "reasoned", examples) for c in task["cases"]]
+    seconds, replies = timed(lambda: write(prompts, judging.REASONING_TOKENS))
+    return {"seconds": seconds, "replies": replies}
 
 
 def machine(task):
