@@ -36,15 +36,19 @@ TOLERANCE = 1e-4
 HALF_PRECISION_TOLERANCE = 0.05  # also for llama-server, whose cache is in half precision
 
 
+def absolute(path):
+    return Path(path).absolute()
+
+
 def parse_options():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("bank", type=Path)
-    add("--wording", type=Path, help="the authors' instruction sentences")
-    add("--peers", type=Path, help="the environment that has lm-eval")
-    add("--released", type=Path, help="a checkout of the released commit")
+    add("bank", type=absolute)
+    add("--wording", type=absolute, help="the authors' instruction sentences")
+    add("--peers", type=absolute, help="the environment that has lm-eval")
+    add("--released", type=absolute, help="a checkout of the released commit")
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or `random`")
     add("--dtype", default="float32", choices=["float32", "bfloat16", "float16"])
     add("--discourses", type=int, default=8, help="the size of the sample")
@@ -60,7 +64,10 @@ def parse_options():
         help="generate() and lm-eval share nothing between prompts, so to save time they "
         "answer only every Nth, and their time is scaled by the prompts' length",
     )
-    return parser.parse_args()
+    options = parser.parse_args()
+    if Path(options.model).is_dir():
+        options.model = str(absolute(options.model))
+    return options
 
 
 def make_task(options, folder, bank, name):
@@ -99,6 +106,7 @@ def run(name, task, python=sys.executable, checkout=ROOT, contenders=ROOT):
     process = subprocess.run(
         [python, contenders / CONTENDERS, name, task_file, result_file],
         env=settings | {"PYTHONPATH": str(checkout)},
+        cwd=checkout,  # Celery imports from here first
         stderr=subprocess.PIPE,
         text=True,
     )
@@ -230,6 +238,9 @@ def compare_judges(options, task, bank):
     results["batched generate()"] = run("batched_generate", task)
     if options.released:
         results[RELEASED] = run("our_judge", task, checkout=options.released)
+    print(
+        f"\nA reply has {len(' '.join(ours['replies']).split()) / len(cases):.0f} words on average"
+    )
     print(f"\n| Reasoned judging, {len(cases)} pairs | Seconds a pair | DiSQ's lead | Same reply |")
     print("| --- | --- | --- | --- |")
     for name, result in results.items():

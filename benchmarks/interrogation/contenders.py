@@ -202,10 +202,10 @@ def llama_server(task):
     import torch
 
     from disq.backends import Endpoint, ModelSpec, Reading, load
-    from tests.support.model_servers import llama_server
+    from tests.support.model_servers import FULL_PRECISION, llama_server
 
     slots, threads = task["slots"], torch.get_num_threads()
-    options = ["--parallel", slots, "--ctx-size", 1024 * slots, *task.get("extra", [])]
+    options = ["--parallel", slots, "--ctx-size", 1024 * slots, *FULL_PRECISION]
     with llama_server(task["folder"], task["model"], threads, options) as url:
         backend = load(ModelSpec(task["model"], endpoint=Endpoint(url, concurrency=1)))
 

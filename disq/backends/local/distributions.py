@@ -55,7 +55,7 @@ def _add_long_words(
     probabilities: Tensor,
     sums: list[Sums],
 ) -> None:
-    """Add the words of several tokens to `sums`, following them a token at a time."""
+    """Add the words of several tokens to `sums`, following them as far as they can matter."""
     following: dict[Tokens, set[int]] = defaultdict(set)
     answers: dict[Tokens, set[bool]] = defaultdict(set)
     for word, value in words.items():
@@ -76,12 +76,19 @@ def _add_long_words(
                 else:
                     begun[row][longer] = before * after[token]
         asked = [
-            (row, start)
+            (row, step)
             for row, total in enumerate(sums)
             for start in _worth_following(begun[row], answers, total)
+            for step in _steps_from(start, following)
         ]
         if asked:
             probabilities = predict([(prompts[row], start) for row, start in asked])
+
+
+def _steps_from(start: Tokens, following: dict[Tokens, set[int]]) -> list[Tokens]:
+    """Take two steps at once where a word can go on in only one way: that saves a small pass."""
+    longer = [(*start, token) for token in following[start]]
+    return [start, *longer] if len(longer) == 1 and longer[0] in following else [start]
 
 
 def _worth_following(

@@ -152,7 +152,7 @@ def test_words_that_are_not_followed_change_no_answer_and_no_figure(tied):
         for found, value in ((answer.p_true, True), (answer.p_false, False)):
             assert -1e-12 < exact[value] - found < 1e-4 * sum(exact.values())
     beginnings = {word[:n] for word in SPELLING.long_words for n in range(len(word))}
-    assert len(set(asked)) == len(asked) < len(prompts) * len(beginnings) / 3
+    assert len(set(asked)) == len(asked) < len(prompts) * len(beginnings) / 2
 
 
 def tiny_encoder_decoder(family):
