@@ -28,18 +28,24 @@ class Tree:
     def __len__(self) -> int:
         return len(self.tokens)
 
-    def add(self, sequence: Tokens, computed: int) -> int:
-        """Add a sequence, and return its last token's node.
+    def add(self, sequences: Iterable[Tokens]) -> list[int]:
+        """Add sequences, and return the node of each one's last token.
 
-        If that is one of the first `computed` nodes, add a copy, since their logits were not kept.
+        If that node was there before, add a copy, since its logits were not kept.
         """
-        node = ROOT
-        for depth, token in enumerate(sequence, 1):
-            child = self._children.get((node, token))
-            if child is None or (depth == len(sequence) and child < computed):
-                child = self._append(node, token)
-            node = child
-        return node
+        old, ends, node = len(self), [], ROOT
+        previous: Tokens = ()
+        for sequence in sequences:
+            if sequence[: len(previous)] != previous:  # otherwise go on from where that ended
+                node, previous = ROOT, ()
+            for depth, token in enumerate(sequence[len(previous) :], len(previous) + 1):
+                child = self._children.get((node, token))
+                if child is None or (depth == len(sequence) and child < old):
+                    child = self._append(node, token)
+                node = child
+            ends.append(node)
+            previous = sequence
+        return ends
 
     def _append(self, parent: int, token: int) -> int:
         node = len(self)
@@ -67,7 +73,7 @@ class Tree:
             numbers[node] = self._append(numbers[parents[node]], tokens[node])
         return numbers
 
-    def visible(self, nodes: range, size: int) -> tuple[np.ndarray, np.ndarray]:
+    def visible(self, nodes: Sequence[int], size: int) -> tuple[np.ndarray, np.ndarray]:
         """For each block of `size` nodes, return the nodes it attends to and its attention mask.
 
         Both are padded. A padding row sees one node, since an empty row would give NaN.
@@ -79,13 +85,16 @@ class Tree:
         for number, (block, path) in enumerate(zip(blocks, paths, strict=True)):
             needed[number, : len(path)] = path
             column, rows = {node: index for index, node in enumerate(path)}, sees[number]
+            done: dict[int, int] = {}
             for row, node in enumerate(block):
-                parent = self.parents[node]
-                if parent in block:
-                    rows[row] = rows[parent - block.start]
-                else:
-                    rows[row, [column[ancestor] for ancestor in self.paths([parent])]] = True
-                rows[row, column[node]] = True
+                ancestor, own = node, []
+                while ancestor != ROOT and ancestor not in done:
+                    own.append(column[ancestor])
+                    ancestor = self.parents[ancestor]
+                if ancestor != ROOT:
+                    rows[row] = rows[done[ancestor]]
+                rows[row, own if len(own) > 1 else own[0]] = True  # a list is a slower index
+                done[node] = row
             rows[len(block) :, 0] = True
         return needed, sees
 
