@@ -8,8 +8,8 @@ from annotation.access import corpora_for, uploads_for
 from annotation.corpora import selectors
 from annotation.corpora.exhibits import format_name, senses_exhibit
 from annotation.corpora.forms import DescriptionForm, SearchForm
-from annotation.corpora.selectors import latest_judge
 from annotation.corpora.services import describe_corpus, set_language
+from annotation.judging.selectors import chosen_judge
 from annotation.web.pages import (
     Request,
     admins,
@@ -34,7 +34,7 @@ def corpus_list(request: Request) -> HttpResponseBase:
 @researchers
 def corpus_page(request: Request, pk: int) -> HttpResponseBase:
     corpus = get_object_or_404(selectors.corpora_with_counts(request.user), pk=pk)
-    senses, judge = selectors.sense_counts(corpus), latest_judge(corpus)
+    senses, judge = selectors.sense_counts(corpus), chosen_judge(corpus, None)
     search = SearchForm(request.GET, senses, selectors.source_labels(corpus))
     found: QuerySet = corpus.discourses.none()
     if search.is_valid():

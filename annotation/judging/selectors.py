@@ -1,5 +1,6 @@
 """Queries on a corpus's candidate pairs, judges and verdicts."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Sum
@@ -94,6 +95,16 @@ def finished_judge(corpus: Corpus, judge: Judge | None) -> Judge:
             "judges page, then retry them there, or choose direct mode or a larger model."
         )
     return judge
+
+
+def finished_judges(corpus: Corpus) -> list[Judge]:
+    """The judges that `finished_judge` accepts: the default one first, and then the latest."""
+    finished = []
+    for judge in corpus.judges.order_by("-pk"):
+        with suppress(DisqError):
+            finished.append(finished_judge(corpus, judge))
+    default = chosen_judge(corpus, None)
+    return sorted(finished, key=lambda judge: judge != default)
 
 
 def _unjudged(judge: Judge) -> QuerySet[Pair]:

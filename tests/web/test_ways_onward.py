@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from annotation.banks.services import freeze_bank
 from annotation.judging.services import Extracting, start_extraction
+from annotation.models import Job, Judge
 from tests.support.lab import add_corpus, launch_run
 from tests.support.studies import Annotator, demo_corpus, make_study
 
@@ -50,3 +51,21 @@ def test_a_preview_names_documents_and_lists_faults_before_harmless_skips(admin,
     file = SimpleUploadedFile("mine.csv", "\n".join(rows).encode())
     page = as_user(admin).post(reverse("corpus-upload"), {"chosen": file}, follow=True).text
     assert "line 152" in page and "1 document, such as news_1" in page
+
+
+def test_a_new_study_offers_only_judges_that_have_finished(admin, as_user):
+    corpus, client = demo_corpus(), as_user(admin)
+    sound = corpus.judges.get()
+    for state in ("running", "failed"):
+        judge = Judge.objects.create(corpus=corpus, name=f"judge-{state}", mode="direct")
+        job = Job.objects.create(kind="judge", corpus=corpus, state=state)
+        job.chunks.create(stage=0, payload={"judge": judge.pk})
+    address = f"{reverse('study-new')}?corpus={corpus.pk}"
+    page = client.get(address).text
+    assert f'<option value="{sound.pk}" selected>' in page
+    assert "judge-running" not in page and "judge-failed" not in page
+    assert "those of judge-failed" not in client.get(corpus.get_absolute_url()).text
+
+    Judge.objects.filter(pk=sound.pk).update(settings={"unfinished": True})
+    for page in (client.get(address).text, client.post(address).text):
+        assert reverse("corpus-build", args=[corpus.pk]) in page and "Make the study" not in page

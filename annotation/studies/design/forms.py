@@ -4,8 +4,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 
-from annotation.judging.selectors import chosen_judge
-from annotation.models import Corpus, Study, User
+from annotation.models import Corpus, Judge, Study, User
 from annotation.models.labels import MAX_COMMENT
 from annotation.protocols.selectors import has_statements, protocol_choices, protocol_for
 from annotation.studies.design import members
@@ -73,18 +72,17 @@ class StudyForm(forms.Form):
         help_text="Untick this to exclude items, or to add gold and practice, before the start.",
     )
 
-    def __init__(self, data: Any, corpus: Corpus) -> None:
-        judges = corpus.judges.order_by("-pk")
-        latest = chosen_judge(corpus, None)
+    def __init__(self, data: Any, corpus: Corpus, judges: list[Judge]) -> None:
+        """Offers `judges`, and starts with the first."""
         initial = {
             "name": f"{corpus.name[:80]} study {corpus.studies.count() + 1}",
-            "judge": latest,
-            "size": design.default_size(latest) if latest else None,
+            "judge": judges[0],
+            "size": design.default_size(judges[0]),
             "protocol": protocol_for(corpus.language, has_statements).name,
             "seed": secrets.randbelow(10_000),
         }
         super().__init__(data, initial=initial)
-        if suspected := count_suspected(corpus, latest) if latest else 0:
+        if suspected := count_suspected(corpus, judges[0]):
             self.initial["counterfactuals"] = suspected
             self.fields[
                 "counterfactuals"
@@ -94,7 +92,9 @@ class StudyForm(forms.Form):
         protocol: Any = self.fields["protocol"]
         protocol.choices = protocol_choices(has_statements)
         self.fields["judge"] = forms.ModelChoiceField(
-            judges, empty_label=None, help_text="Whose verdicts are to be checked."
+            corpus.judges.filter(pk__in=[judge.pk for judge in judges]).order_by("-pk"),
+            empty_label=None,
+            help_text="Whose verdicts are to be checked. An unfinished judge is not listed.",
         )
 
 

@@ -7,6 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from annotation.access import corpora_for, study_or_404, verifying_or_404
+from annotation.judging.selectors import finished_judges
 from annotation.studies.design import browsing, curating, forms, members
 from annotation.studies.design import services as design
 from annotation.studies.design.drawing import TARGETED_FORMS
@@ -17,11 +18,15 @@ from annotation.web.pages import Request, admins, errors_on, go_back, page_of
 
 @admins
 def new(request: Request) -> HttpResponse:
-    corpora = corpora_for(request.user).filter(judges__isnull=False).distinct().order_by("name")
-    chosen = [corpus for corpus in corpora if request.GET.get("corpus") in (None, str(corpus.pk))]
+    corpora = corpora_for(request.user).order_by("name")
+    judged = corpora.filter(judges__isnull=False).distinct()
+    asked = request.GET.get("corpus")
+    chosen = [corpus for corpus in corpora if str(corpus.pk) == asked] if asked else list(judged)
     if len(chosen) != 1:
-        return render(request, "studies/choose_corpus.html", {"corpora": corpora})
-    form = forms.StudyForm(request.POST or None, chosen[0])
+        return render(request, "studies/choose_corpus.html", {"corpora": judged})
+    if not (judges := finished_judges(chosen[0])):
+        return render(request, "studies/new.html", {"corpus": chosen[0]})
+    form = forms.StudyForm(request.POST or None, chosen[0], judges)
     if form.is_valid():
         with errors_on(form):
             return redirect(
