@@ -1,5 +1,6 @@
 """Lists of studies, of a study's items, and of the pairs that could become gold or practice."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
@@ -45,12 +46,20 @@ def spare_pairs(study: Study, search: str = "") -> QuerySet[Pair]:
 
 
 def progress(studies: Iterable[Study]) -> list[tuple[Study, int, int]]:
-    """(study, labels given, labels wanted) for each study."""
+    """(study, labels given, labels wanted) for each study, as its dashboard counts them.
+
+    An item whose pair was mended keeps the labels that it has, and wants no more.
+    """
     listed = list(studies)
     items = Item.objects.filter(study__in=listed, kind__in=KINDS_WITH_SLOTS, excluded=False)
     items = items.filter(pair__state=State.LIVE)
     sizes = dict(items.values_list("study").annotate(Count("pk")))
     labels = Assignment.objects.counted().filter(member__study__in=listed, has_slot=True)
-    labels = labels.filter(item__pair__state=State.LIVE)
-    given = dict(labels.values_list("member__study").annotate(Count("pk")))
-    return [(one, given.get(one.pk, 0), sizes.get(one.pk, 0) * one.overlap) for one in listed]
+    of_mended = labels.exclude(item__pair__state=State.LIVE)
+    given, kept = (
+        Counter(dict(some.values_list("member__study").annotate(Count("pk"))))
+        for some in (labels, of_mended)
+    )
+    return [
+        (one, given[one.pk], sizes.get(one.pk, 0) * one.overlap + kept[one.pk]) for one in listed
+    ]

@@ -44,6 +44,15 @@ def test_people_confirm_mended_pairs_that_no_judge_has_seen(corpus, admin, as_us
     assert "not asked about 2 mended pairs" in as_user(admin).get(study.get_absolute_url()).text
 
 
+def test_the_list_and_the_dashboard_keep_counting_a_mended_pairs_labels(corpus, admin, as_user):
+    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=2)
+    Annotator(study, "ann").work(lambda item: "yes")
+    reword(corpus)  # two of the six pairs keep their one label, and want no second
+    client = as_user(admin)
+    assert "6 of 10" in client.get(reverse("studies")).text
+    assert "6<small>of 10 wanted" in client.get(study.get_absolute_url()).text
+
+
 def test_a_pair_without_a_verdict_is_in_none_of_the_judges_figures(corpus):
     reword(corpus)
     study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
