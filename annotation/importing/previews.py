@@ -8,6 +8,7 @@ from typing import Any
 from django.utils.text import Truncator
 
 from annotation.corpora.exhibits import format_name
+from annotation.judging.languages import count_foreign, even_sample
 from disq.questions.protocol import load_protocol, statement
 from disq.readers import CorpusContent
 from disq.readers.collector import FILTERED_OUT
@@ -27,11 +28,13 @@ def preview_of(content: CorpusContent) -> dict[str, Any]:
     first = content.discourses[:_FIRST_DISCOURSES]
     documents = list(dict.fromkeys(d.document for d in content.discourses if d.document))
     faults_first = sorted(content.skipped, key=lambda row: row.reason in _MEANT)
+    texts = [f"{d.arg1} {d.arg2}" for d in even_sample(content.discourses)]
     return {
         "problem": content.problem,
         "format": format_name(content.format),
         "encoding": content.encoding,
         "language": content.language,
+        "needs_language": not content.language and count_foreign(texts) > 0,
         "warnings": content.warnings,
         "licence": content.licence,
         "credit": content.credit,

@@ -31,10 +31,12 @@ from disq.questions.protocol import Form, statement
 def build(request: Request, pk: int) -> HttpResponse:
     corpus = get_object_or_404(corpora_for(request.user), pk=pk)
     candidates, jobs = selectors.candidates(corpus), selectors.recent_jobs(corpus)
+    doubts = tagger_warnings(corpus)
+    defaults = {"events": WHOLE} if doubts else {}
     form = BuildForm(
         request.POST or None,
         request.FILES or None,
-        initial=BuildForm.as_sent(jobs[0]) if jobs else {},
+        initial=BuildForm.as_sent(jobs[0]) if jobs else defaults,
         corpus=corpus,
         has_imported_pairs=bool(candidates.with_imported_pairs),
     )
@@ -53,8 +55,8 @@ def build(request: Request, pk: int) -> HttpResponse:
     context = {
         "corpus": corpus,
         "candidates": candidates,
+        "language_doubts": doubts,
         "warnings": [
-            *tagger_warnings(corpus),
             *candidates.warnings,
             *(selectors.warnings_of(latest) if latest else []),
             *(flag for one in in_use if one and not working for flag in scores.flags_of(one)),

@@ -1,5 +1,8 @@
 """Keeps the English tagger away from text in other languages."""
 
+from collections.abc import Sequence
+from typing import TypeVar
+
 from annotation.models import Corpus, Extraction
 from disq.errors import DisqError
 from disq.languages import ENGLISH, looks_english, same_language
@@ -12,6 +15,7 @@ EVENTS = {
 }
 _SAMPLE = 300  # discourses
 _SHARE_TO_WARN = 0.2
+_Row = TypeVar("_Row")
 
 
 def is_english(corpus: Corpus) -> bool:
@@ -31,15 +35,24 @@ def has_whole_events(corpus: Corpus) -> bool:
     return Extraction.objects.filter(discourse__corpus=corpus, extractor=WHOLE_EXTRACTOR).exists()
 
 
+def even_sample(discourses: Sequence[_Row]) -> Sequence[_Row]:
+    return discourses[:: len(discourses) // _SAMPLE + 1]
+
+
+def count_foreign(texts: Sequence[str]) -> int:
+    """How many of these texts do not look English, or 0 if they are too few to matter."""
+    foreign = sum(not looks_english(text) for text in texts)
+    return foreign if foreign >= _SHARE_TO_WARN * len(texts) else 0
+
+
 def tagger_warnings(corpus: Corpus) -> list[str]:
     """Warn if a corpus that is said to be English does not look it, judging by an even sample."""
     if not is_english(corpus) or has_whole_events(corpus):
         return []
     keys = list(corpus.discourses.live().order_by("number").values_list("pk", flat=True))
-    sample = corpus.discourses.filter(pk__in=keys[:: len(keys) // _SAMPLE + 1])
+    sample = corpus.discourses.filter(pk__in=even_sample(keys))
     texts = [" ".join(both) for both in sample.values_list("arg1", "arg2")]
-    foreign = sum(not looks_english(text) for text in texts)
-    if not foreign or foreign < _SHARE_TO_WARN * len(texts):
+    if not (foreign := count_foreign(texts)):
         return []
     tagged = Extraction.objects.filter(discourse__corpus=corpus).exists()
     return [

@@ -63,6 +63,19 @@ def test_the_tagger_warns_of_german_and_refuses_it_once_stated(imported, admin, 
         start_extraction(None, corpus, Extracting())
 
 
+def test_the_preview_asks_for_the_language_of_german(admin, as_user):
+    client, file = as_user(admin), ContentFile(ROWS.encode(), name="de.csv")
+    address = client.post(reverse("corpus-upload"), {"chosen": file}).url
+    assert "does not look English" in client.get(address).text
+    page = client.post(address, {"name": "de", "language": "de"}, follow=True).text
+    assert "Confirm and import" in page and "does not look English" not in page
+
+
+def test_unstated_german_is_not_sent_to_the_tagger_by_default(imported, admin, as_user):
+    page = as_user(admin).get(reverse("corpus-build", args=[imported("").pk]))
+    assert page.context["form"]["events"].value() == "whole"
+
+
 def test_english_draws_no_warning(bank):
     assert tagger_warnings(bank.corpus) == []
 
