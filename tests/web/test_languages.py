@@ -183,3 +183,13 @@ def test_a_download_keeps_its_name_in_any_script(name, file_name):
 
 def test_an_event_is_found_in_unspaced_text():
     assert locate("因为昨天下了大雨，比赛取消了", "下了大雨") == [(4, 8)]
+
+
+def test_whole_arguments_lead_to_a_bank_and_a_run_without_a_judge(imported, admin, as_user):
+    corpus, client = imported("de"), as_user(admin)
+    start_extraction(None, corpus, WHOLE)
+    work_until_idle()
+    primary = 'class="button primary" href="{}'.format
+    assert primary(reverse("bank-freeze", args=[corpus.pk])) in client.get("/").text
+    freeze_bank(None, corpus, policy="all")
+    assert primary(reverse("launch")) in client.get("/").text
