@@ -69,3 +69,11 @@ def test_a_new_study_offers_only_judges_that_have_finished(admin, as_user):
     Judge.objects.filter(pk=sound.pk).update(settings={"unfinished": True})
     for page in (client.get(address).text, client.post(address).text):
         assert reverse("corpus-build", args=[corpus.pk]) in page and "Make the study" not in page
+
+
+def test_an_invite_link_says_when_nobody_else_can_open_it(admin, as_user, settings):
+    settings.ALLOWED_HOSTS = ["*"]
+    client, address = as_user(admin), reverse("study-people", args=[make_study(size=2).pk])
+    client.post(address, {"action": "invite", "days": 1, "uses": 1})
+    for host, warns in (("127.0.0.1:8000", True), ("[::1]", True), ("lab.example.org", False)):
+        assert ("only on this computer" in client.get(address, HTTP_HOST=host).text) == warns

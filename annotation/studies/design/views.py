@@ -1,5 +1,7 @@
 """An admin's pages: designing a study, and choosing its items and its people."""
 
+from urllib.parse import urlsplit
+
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,6 +16,8 @@ from annotation.studies.design.drawing import TARGETED_FORMS
 from annotation.studies.design.members import standing_of
 from annotation.studies.display import shown
 from annotation.web.pages import Request, admins, errors_on, go_back, page_of
+
+_THIS_COMPUTER = ("localhost", "127.0.0.1", "::1")
 
 
 @admins
@@ -118,6 +122,7 @@ def people(request: Request, pk: int) -> HttpResponse:
         "page": page,
         "members": [(member, standing_of(member)) for member in page],
         "invites": [(one, request.build_absolute_uri(one.get_absolute_url())) for one in invites],
+        "only_here": urlsplit(request.build_absolute_uri()).hostname in _THIS_COMPUTER,
     }
     return render(request, "studies/people.html", context)
 
