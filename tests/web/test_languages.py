@@ -67,7 +67,8 @@ def test_the_preview_asks_for_the_language_of_german(admin, as_user):
     client, file = as_user(admin), ContentFile(ROWS.encode(), name="de.csv")
     address = client.post(reverse("corpus-upload"), {"chosen": file}).url
     assert "does not look English" in client.get(address).text
-    page = client.post(address, {"name": "de", "language": "de"}, follow=True).text
+    columns = {f"column_{name}": name for name in ("arg1", "arg2", "sense")}
+    page = client.post(address, {"name": "de", "language": "de", **columns}, follow=True).text
     assert "Confirm and import" in page and "does not look English" not in page
 
 
