@@ -174,6 +174,7 @@ function showStatus() {
   $("#not-counted strong").textContent = receipt.not_counted;
   const total = receipt.done + receipt.left;
   const done = receipt.done + receipt.items.filter(({ token }) => answered.has(token)).length;
+  $("#count").hidden = !total;
   $("#count").textContent = `${done.toLocaleString("en")} of ${total.toLocaleString("en")} done`;
   Object.assign($("#progress"), { max: total || 1, value: done });
 }

@@ -13,7 +13,7 @@ from disq.stats.bootstrap import Floats
 
 NOTHING_SHARED = "They have not labelled any item in common."
 ONLY_YES = (
-    "The judge's verdicts here are all Yes, as in an imported bank, "
+    "The judge's verdicts on these items are all Yes, "
     "so it has a success rate but no alpha, no kappa and no recall."
 )
 NO_OVERLAP = "No item has two labels yet."

@@ -66,7 +66,10 @@ def _labelling(results: Results) -> list[str]:
     return [
         f"In all, {_some(len(annotators), 'annotator')} gave {results.labels_given:,} of the "
         f"{_some(results.labels_wanted, 'Yes/No label')} wanted, at {study.overlap} for each item.",
-        f"The labels of {imported} of them were made elsewhere and imported." if imported else "",
+        f"The labels of {'all' if imported == len(annotators) else imported} of them were made "
+        "elsewhere and imported."
+        if imported
+        else "",
         f"Some or all of the labels of {_some(partly, 'annotator')} with an account were imported."
         if partly
         else "",
