@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from django.contrib import messages
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -86,9 +88,15 @@ def _preview_or_confirm(request: Request, upload: Upload, form: ImportForm) -> N
     data = form.cleaned_data
     uploads.remember(upload, data["name"], data["licence"], data["credit"])
     confirmed = "confirm" in request.POST
-    if confirmed and form.options() == uploads.options_of(upload):
+    options, previewed, seen = form.options(), uploads.options_of(upload), upload.preview
+    if confirmed and options == previewed:
         uploads.confirm(request.user, upload)
         return
-    uploads.make_preview(request.user, upload, form.options())
-    if confirmed:
+    uploads.make_preview(request.user, upload, options)
+    if not confirmed:
+        return
+    only_language = options == replace(previewed, language=options.language)
+    if only_language and seen and upload.preview and seen["checksum"] == upload.preview["checksum"]:
+        uploads.confirm(request.user, upload)
+    else:
         messages.warning(request, "Your changes alter what is read. Check it, and confirm again.")

@@ -13,7 +13,7 @@ from annotation.importing.services import import_corpus
 from annotation.jobs.working import work_until_idle
 from annotation.judging.languages import tagger_warnings
 from annotation.judging.services import Extracting, Judging, start_extraction, start_judging
-from annotation.models import Pair, ProtocolFile
+from annotation.models import Corpus, Pair, ProtocolFile
 from annotation.protocols.selectors import installed_protocol
 from annotation.protocols.services import add_protocol, remove_protocol
 from annotation.studies.design.services import create_study
@@ -70,6 +70,8 @@ def test_the_preview_asks_for_the_language_of_german(admin, as_user):
     columns = {f"column_{name}": name for name in ("arg1", "arg2", "sense")}
     page = client.post(address, {"name": "de", "language": "de", **columns}, follow=True).text
     assert "Confirm and import" in page and "does not look English" not in page
+    client.post(address, {"name": "de", "language": "de-AT", "confirm": "", **columns})
+    assert Corpus.objects.get().language == "de-AT"  # with no second confirmation
 
 
 def test_unstated_german_is_not_sent_to_the_tagger_by_default(imported, admin, as_user):
