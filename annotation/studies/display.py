@@ -19,6 +19,7 @@ _MOST_WORDS = 400  # matching time is quadratic in this
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _MOST_RUNS = 6
+_ARTICLES = ("the", "a", "an")  # one that matches alone belongs to some other noun
 _LEAST_FOUND = 0.7  # share of an event's words that must be found
 
 
@@ -94,7 +95,8 @@ def locate(argument: str, event: str) -> list[Span]:
         run = SequenceMatcher(None, unclaimed, wanted, autojunk=False).find_longest_match()
         if not run.size:
             break
-        spans.append((words[run.a].start(), words[run.a + run.size - 1].end()))
+        if run.size > 1 or unclaimed[run.a] not in _ARTICLES:
+            spans.append((words[run.a].start(), words[run.a + run.size - 1].end()))
         unclaimed[run.a : run.a + run.size] = [None] * run.size
         wanted[run.b : run.b + run.size] = [""] * run.size
         found += run.size

@@ -175,6 +175,7 @@ def test_events_are_marked_where_they_can_be_located():
     marked = [argument[a:b] for a, b in locate(argument, "the well - known cook didn't come")]
     assert marked == ["The well-known cook", "didn't come"]
     assert locate("the car that Jo lent me", "Jo lent me the car") == [(0, 7), (13, 23)]
+    assert locate("It lost five games of the season", "The team lost five games") == [(3, 18)]
     assert locate(argument, "the guests went home") == []
     event = Event("", spans=((4, 7), (0, 2), (5, 8)))
     assert pieces("0123456789", event) == [
