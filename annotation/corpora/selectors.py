@@ -101,3 +101,9 @@ def next_pair_number(discourse: Discourse) -> int:
 
 def latest_judge(corpus: Corpus) -> Judge | None:
     return corpus.judges.order_by("pk").last()
+
+
+def latest_with_verdicts(corpus: Corpus) -> Judge | None:
+    """The latest judge that has said Yes or No to any pair."""
+    read = Verdict.objects.filter(judge=OuterRef("pk")).exclude(value=Verdict.Value.UNREADABLE)
+    return corpus.judges.filter(Exists(read)).order_by("pk").last()

@@ -9,7 +9,6 @@ from annotation.corpora import selectors
 from annotation.corpora.exhibits import format_name, senses_exhibit
 from annotation.corpora.forms import DescriptionForm, SearchForm
 from annotation.corpora.services import describe_corpus, set_language
-from annotation.judging.selectors import chosen_judge
 from annotation.web.pages import (
     Request,
     admins,
@@ -34,7 +33,7 @@ def corpus_list(request: Request) -> HttpResponseBase:
 @researchers
 def corpus_page(request: Request, pk: int) -> HttpResponseBase:
     corpus = get_object_or_404(selectors.corpora_with_counts(request.user), pk=pk)
-    senses, judge = selectors.sense_counts(corpus), chosen_judge(corpus, None)
+    senses, judge = selectors.sense_counts(corpus), selectors.latest_with_verdicts(corpus)
     search = SearchForm(request.GET, senses, selectors.source_labels(corpus))
     found: QuerySet = corpus.discourses.none()
     if search.is_valid():
