@@ -95,9 +95,9 @@ def candidates(study: Study) -> list[Candidate]:
     found = []
     pairs = drawable_pairs(study.judge).order_by("discourse__number", "number")
     listed = dict(pairs.exclude(true_forms=[]).values_list("pk", "true_forms"))
-    for pk, discourse, pair_number, edited, accepted, verdict, probability in pairs.values_list(
-        "pk", "discourse", "number", "edited", "accepted", "own__value", "own__probability"
-    ):
+    fields = ["pk", "discourse", "number", "edited", "accepted", "own__value", "own__probability"]
+    read = pairs.values_list(*fields)
+    for pk, discourse, pair_number, edited, accepted, verdict, probability in read:
         if discourse not in discourses:  # an undo brought it back since the first query
             continue
         number, sense, cluster = discourses[discourse]
