@@ -13,7 +13,7 @@ from annotation.importing.services import import_corpus
 from annotation.jobs.working import work_until_idle
 from annotation.judging.languages import tagger_warnings
 from annotation.judging.services import Extracting, Judging, start_extraction, start_judging
-from annotation.models import Pair, ProtocolFile
+from annotation.models import Corpus, Pair, ProtocolFile
 from annotation.protocols.selectors import installed_protocol
 from annotation.protocols.services import add_protocol, remove_protocol
 from annotation.studies.design.services import create_study
@@ -61,6 +61,22 @@ def test_the_tagger_warns_of_german_and_refuses_it_once_stated(imported, admin, 
     assert tagger_warnings(corpus) == []
     with pytest.raises(DisqError, match=r"only English.*--events whole"):
         start_extraction(None, corpus, Extracting())
+
+
+def test_the_preview_asks_for_the_language_of_german(admin, as_user):
+    client, file = as_user(admin), ContentFile(ROWS.encode(), name="de.csv")
+    address = client.post(reverse("corpus-upload"), {"chosen": file}).url
+    assert "does not look English" in client.get(address).text
+    columns = {f"column_{name}": name for name in ("arg1", "arg2", "sense")}
+    page = client.post(address, {"name": "de", "language": "de", **columns}, follow=True).text
+    assert "Confirm and import" in page and "does not look English" not in page
+    client.post(address, {"name": "de", "language": "de-AT", "confirm": "", **columns})
+    assert Corpus.objects.get().language == "de-AT"  # with no second confirmation
+
+
+def test_unstated_german_is_not_sent_to_the_tagger_by_default(imported, admin, as_user):
+    page = as_user(admin).get(reverse("corpus-build", args=[imported("").pk]))
+    assert page.context["form"]["events"].value() == "whole"
 
 
 def test_english_draws_no_warning(bank):
@@ -170,3 +186,13 @@ def test_a_download_keeps_its_name_in_any_script(name, file_name):
 
 def test_an_event_is_found_in_unspaced_text():
     assert locate("因为昨天下了大雨，比赛取消了", "下了大雨") == [(4, 8)]
+
+
+def test_whole_arguments_lead_to_a_bank_and_a_run_without_a_judge(imported, admin, as_user):
+    corpus, client = imported("de"), as_user(admin)
+    start_extraction(None, corpus, WHOLE)
+    work_until_idle()
+    primary = 'class="button primary" href="{}'.format
+    assert primary(reverse("bank-freeze", args=[corpus.pk])) in client.get("/").text
+    freeze_bank(None, corpus, policy="all")
+    assert primary(reverse("launch")) in client.get("/").text
