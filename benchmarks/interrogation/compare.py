@@ -5,8 +5,9 @@
     python benchmarks/interrogation/compare.py dataset_TED.json --wording wording.toml \\
         --peers /tmp/peers --released /tmp/released
 
-It needs DiSQ's dev dependencies, and llama-server on PATH for that row. Loading a model is not
-timed. It fails if the answers disagree. `--model random` needs no download.
+It needs DiSQ's dev dependencies, and llama-server on PATH for that row: build it for your
+processor, since conda-forge's uses only SSE3 outside its large matrix products. Loading a model is
+not timed. It fails if the answers disagree. `--model random` needs no download.
 """
 
 import argparse
