@@ -150,7 +150,7 @@ class LargeLab:
         )
 
     def timed(
-        self, start: Callable[[], Any], until: Callable[[], Any] = lambda: True, patience: int = 90
+        self, start: Callable[[], Any], until: Callable[[], Any] = lambda: True, patience: int = 60
     ) -> str:
         """Says how long it takes from the start until the condition holds."""
         started, self.slowest, self.browser.timeout = time.monotonic(), 0, patience

@@ -11,7 +11,7 @@ from evaluation.models import IMPORT_JOB, Answer, Run
 def runs_for(user: User) -> QuerySet[Run]:
     runs = Run.objects.filter(bank__in=banks_for(user)).select_related("bank", "job")
     runs = runs.exclude(job__kind=IMPORT_JOB, report__isnull=True)  # hidden until it is whole
-    return runs.defer("resampled", "bank__summary").order_by("pk")
+    return runs.defer("resampled").order_by("pk")
 
 
 def run_numbered(user: User, number: str) -> Run:

@@ -16,6 +16,7 @@ from annotation.banks.selectors import load_bank, version_before
 from annotation.banks.services import OUTDATED, freeze_draft
 from annotation.database import storable
 from annotation.models import Bank, Corpus, Job
+from annotation.protocols.selectors import protocol_for
 from annotation.web.pages import (
     Request,
     admins,
@@ -40,6 +41,7 @@ def bank_list(request: Request) -> HttpResponse:
 @researchers
 def bank_page(request: Request, pk: int) -> HttpResponseBase:
     bank = get_object_or_404(banks_for(request.user), pk=pk)
+    protocol = protocol_for(bank.language, suits=lambda protocol: True)
     senses = dict(sorted(bank.summary["senses"].items()))
     shown = Exhibit(
         "senses",
@@ -52,7 +54,7 @@ def bank_page(request: Request, pk: int) -> HttpResponseBase:
         "bank": bank,
         "has_versions": banks_for(request.user).filter(name=bank.name).count() > 1,
         "formats": PAIR_FORMATS,
-        "form": QuestionsForm(),
+        "form": QuestionsForm(initial={"protocol": protocol.name}),
         "page": page_of(request, bank.discourses.order_by("position"), size=10),
     }
     return render_with_exhibits(request, "banks/bank.html", context, [shown])

@@ -156,6 +156,7 @@ def _canary(bank: Bank) -> str:
 def _hub_licence(licence: str) -> str:
     """Give the hub's identifier for a licence. Anything with further terms is `other`."""
     identifier = "-".join(licence.lower().split()) or "unknown"
+    identifier = "cc0-1.0" if identifier == "cc0" else identifier  # it has only one version
     return identifier if identifier == "unknown" or _HUB_LICENCE.fullmatch(identifier) else "other"
 
 

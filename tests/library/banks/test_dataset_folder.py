@@ -47,6 +47,7 @@ def test_datasets_loads_the_folder(tmp_path):
     ("licence", "identifier"),
     [
         ("CC BY 4.0", "cc-by-4.0"),
+        ("CC0", "cc0-1.0"),
         ("CC-BY-NC-SA 4.0", "cc-by-nc-sa-4.0"),
         ("MIT", "mit"),
         ("", "unknown"),
