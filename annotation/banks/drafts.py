@@ -10,7 +10,13 @@ from typing import Any
 from annotation.banks import policies
 from annotation.banks.policies import Case, Outcome, Rules
 from annotation.banks.provenance import imported_decision, provenance
-from annotation.banks.selectors import load_bank, next_version, same_as_latest, stored_facts
+from annotation.banks.selectors import (
+    default_judge,
+    load_bank,
+    next_version,
+    same_as_latest,
+    stored_facts,
+)
 from annotation.database import snapshot
 from annotation.judges.scores import flags_of
 from annotation.judging.kinds import keeps_unaccepted
@@ -160,6 +166,8 @@ def draft_bank(
     policy = str(policy)  # messages show the value, not the name of an enum member
     check_choice("policy", policy, Bank.Policy.values)
     needs_judge = policy in (Bank.Policy.JUDGE, Bank.Policy.CORRECTED)
+    default = default_judge(corpus)
+    judge = judge or default
     used: Judge | None = (
         finished_judge(corpus, judge) if needs_judge else chosen_judge(corpus, judge)
     )
@@ -169,7 +177,7 @@ def draft_bank(
     ignored = _fill(draft, on_discourse)
     if not any(discourse.pairs for discourse in draft.discourses):
         raise EmptyBank(_why_empty(draft))
-    if needs_judge and used and used == chosen_judge(corpus, None):
+    if needs_judge and used and used == default:
         draft.warnings += [
             f"The later judge {later} {'was only tried' if is_trial(later) else 'failed'}, "
             f"so the verdicts are those of {used}."

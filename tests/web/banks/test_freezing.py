@@ -244,3 +244,17 @@ def test_an_export_of_a_bank_that_is_being_deleted_fails_and_is_not_short(corpus
     bank.discourses.first().delete()
     with pytest.raises(DisqError, match="was deleted while it was being read"):
         reply.getvalue()
+
+
+def test_a_judge_on_trial_does_not_displace_the_pairs_of_a_file(tmp_path, admin, as_user):
+    (tmp_path / "c.csv").write_text("arg1,arg2,sense,event1,event2\nfirst,1,result,x,a\n")
+    corpus = import_corpus(None, "c", read_corpus([tmp_path / "c.csv"], ReadOptions(language="de")))
+    listed, tried = corpus.judges.get(), corpus.judges.create(name="tried", mode="direct")
+    job = corpus.jobs.create(kind="judge", params={"sample": 1})
+    job.chunks.create(payload={"judge": tried.pk})
+    page = as_user(admin).get(reverse("bank-freeze", args=[corpus.pk]))
+    assert (page.context["form"]["judge"].value(), page.context["preview"]["pairs"]) == (
+        listed.pk,
+        1,
+    )
+    assert "tried was only tried" in draft_bank(corpus).warnings[0]
