@@ -3,6 +3,7 @@ from django.urls import path
 from evaluation.ceilings import views as ceilings
 from evaluation.importing import views as importing
 from evaluation.results import views as results
+from evaluation.runs import experiments
 from evaluation.runs import views as runs
 from evaluation.runs.launching import launch_runs
 
@@ -14,7 +15,9 @@ urlpatterns = [
     path("runs/import/", importing.import_run_files, name="run-import"),
     path("runs/score/", importing.score_answers, name="run-score"),
     path("runs/<int:pk>/file/", importing.run_file, name="run-file"),
-    path("runs/experiments/<int:pk>/", runs.experiment, name="experiment"),
+    path("runs/experiments/<int:pk>/", experiments.experiment, name="experiment"),
+    path("runs/experiments/<int:pk>/cancel/", experiments.cancel_all, name="experiment-cancel"),
+    path("runs/experiments/<int:pk>/resume/", experiments.resume_all, name="experiment-resume"),
     path("runs/<int:pk>/", runs.run_page, name="run"),
     path("runs/<int:pk>/questions/", runs.run_questions, name="run-questions"),
     path("runs/<int:pk>/answers.<slug:file_format>", runs.run_answers, name="run-answers"),

@@ -2,6 +2,7 @@ import re
 
 from django import forms
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_POST
@@ -58,12 +59,19 @@ def job_cancel(request: Request, pk: int) -> HttpResponse:
 @admins
 @require_POST
 def job_resume(request: Request, pk: int) -> HttpResponse:
-    job, form = get_object_or_404(jobs_for(request.user), pk=pk), ResumeForm(request.POST)
+    resume_as_posted(request, [get_object_or_404(jobs_for(request.user), pk=pk)])
+    return go_back(request, "jobs")
+
+
+def resume_as_posted(request: Request, jobs: list[Job]) -> None:
+    """Resumes the jobs under the posted cost limit, or none of them, with a message why."""
+    form = ResumeForm(request.POST)
     if form.is_valid():
-        with errors_on(form):
+        with errors_on(form), transaction.atomic():
+            for job in jobs:
+                resume_job(job)
             if (limit := form.cleaned_data["max_cost"]) is not None:
-                set_cost_limit(job, limit)
-            resume_job(job)
+                for job in jobs:  # a deletion, too, locks jobs before their budget
+                    set_cost_limit(job, limit)
     for errors in form.errors.values():
         messages.error(request, f"Not resumed. {errors[0]}")
-    return go_back(request, "jobs")

@@ -41,10 +41,12 @@ def watching(claim: Claim) -> Iterator[None]:
 def limit_reached(job: Job) -> str:
     budget = Budget.objects.filter(jobs=job).first()
     spent = f": {dollars(budget.spent())} of {dollars(budget.limit)} is spent" if budget else ""
-    return (
-        f"The cost limit is reached{spent}. The answers so far are kept. To go on, resume with a "
-        "higher limit, or repeat the command with a higher --max-cost."
+    remedy = (
+        "repeat the command with a higher --max-cost"
+        if job.foreground
+        else "resume with a higher limit"
     )
+    return f"The cost limit is reached{spent}. The answers so far are kept. To go on, {remedy}."
 
 
 class _Watch(Stop):

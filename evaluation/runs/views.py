@@ -39,20 +39,6 @@ def run_list(request: Request) -> HttpResponse:
 
 
 @researchers
-def experiment(request: Request, pk: int) -> HttpResponse:
-    runs = list(runs_for(request.user).filter(experiment=pk))
-    if not runs:
-        raise Http404
-    context = {
-        "runs": runs,
-        "rows": labelled(runs),
-        "jobs": [job for job in dict.fromkeys(run.job for run in runs) if job.state != "done"],
-        "boards": {run.leaderboard: run for run in runs if run.report}.values(),
-    }
-    return render(request, "runs/experiment.html", context)
-
-
-@researchers
 def run_page(request: Request, pk: int) -> HttpResponseBase:
     run = get_object_or_404(runs_for(request.user), pk=pk)
     messages = run.report["warnings"] if run.report else run.warnings

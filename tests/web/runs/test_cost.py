@@ -199,3 +199,22 @@ def test_rest_adds_prices_edits_and_removes_an_endpoint(admin, researcher, as_us
     assert client.patch(address, {"url": "nowhere"}, as_json).status_code == 400
     assert as_user(researcher).get(root).status_code == 403
     assert (client.delete(address).status_code, Endpoint.objects.count()) == (204, 0)
+
+
+def test_all_jobs_of_a_launch_are_cancelled_and_resumed_at_once(bank, billing, admin, as_user):
+    plan = plan_for(bank, billing, limit=1, reasonings=["off", "low"], max_cost=0.1)
+    experiment, client = launch(None, plan), as_user(admin)
+    page = client.get(experiment.get_absolute_url()).text
+    assert (page.count(">Under way<"), "Cancel all" in page, "Resume all" in page) == (
+        2,
+        True,
+        False,
+    )
+    states = Job.objects.filter(kind="run").values_list("state", "budget__limit")
+    page = client.post(reverse("experiment-cancel", args=[experiment.pk]), follow=True).text
+    assert ("Cancel all" in page, "Resume all" in page) == (False, True)
+    resume = reverse("experiment-resume", args=[experiment.pk])
+    assert "Not resumed" in client.post(resume, {"max_cost": 0}, follow=True).text
+    assert list(states.all()) == [("cancelled", 0.1)] * 2
+    client.post(resume, {"max_cost": 5})
+    assert list(states.all()) == [("queued", 5)] * 2

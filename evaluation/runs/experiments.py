@@ -1,0 +1,57 @@
+"""The page of a launch's runs, and cancelling or resuming them all."""
+
+from django.db import transaction
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from annotation.jobs.services import cancel_job
+from annotation.jobs.views import resume_as_posted
+from annotation.models import Job
+from annotation.web.pages import Request, admins, researchers
+from evaluation.access import runs_for
+from evaluation.models import Run
+from evaluation.runs.labels import labelled
+
+
+@researchers
+def experiment(request: Request, pk: int) -> HttpResponse:
+    runs = _runs(request, pk)
+    jobs = _unfinished_jobs(runs)
+    context = {
+        "runs": runs,
+        "rows": labelled(runs),
+        "jobs": jobs,
+        "active": [job for job in jobs if job.active],
+        "stopped": [job for job in jobs if not job.active],
+        "boards": {run.leaderboard: run for run in runs if run.report}.values(),
+    }
+    return render(request, "runs/experiment.html", context)
+
+
+@admins
+@require_POST
+def cancel_all(request: Request, pk: int) -> HttpResponse:
+    jobs = _unfinished_jobs(_runs(request, pk))
+    with transaction.atomic():  # or a worker would start the next as each is cancelled
+        for job in jobs:
+            cancel_job(job)
+    return redirect("experiment", pk)
+
+
+@admins
+@require_POST
+def resume_all(request: Request, pk: int) -> HttpResponse:
+    jobs = _unfinished_jobs(_runs(request, pk))
+    resume_as_posted(request, [job for job in jobs if not job.active])
+    return redirect("experiment", pk)
+
+
+def _runs(request: Request, pk: int) -> list[Run]:
+    if runs := list(runs_for(request.user).filter(experiment=pk)):
+        return runs
+    raise Http404
+
+
+def _unfinished_jobs(runs: list[Run]) -> list[Job]:
+    return [job for job in dict.fromkeys(run.job for run in runs) if job.state != Job.State.DONE]
