@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from django.apps import apps
 from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
-from django.db.models.functions import Least, Now
+from django.db.models.functions import Greatest, Least, Now
 
 from annotation.accounts.services import audit
 from annotation.jobs.batches import erase
@@ -188,6 +188,9 @@ def _hide(thing: models.Model, agreed: int) -> Keys:
         apps.get_model(label)._base_manager.filter(pk__in=hidden).update(ready=False)
     idle = Job.objects.filter(pk__in=[job.pk for job in touched]).exclude(runs__ready=True)
     keys[Job._meta.label] = list(idle.values_list("pk", flat=True))
+    # A budget's spend is that of its jobs, so its limit must lose what these take with them.
+    for budget, cost in idle.filter(cost__gt=0).values_list("budget", "cost"):
+        Budget.objects.filter(pk=budget).update(limit=Greatest(F("limit") - cost, 0.0))
     idle.update(ready=False, state=Job.State.CANCELLED, finished_at=Now())
     return keys
 

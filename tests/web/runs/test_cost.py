@@ -218,3 +218,13 @@ def test_all_jobs_of_a_launch_are_cancelled_and_resumed_at_once(bank, billing, a
     assert list(states.all()) == [("cancelled", 0.1)] * 2
     client.post(resume, {"max_cost": 5})
     assert list(states.all()) == [("queued", 5)] * 2
+
+
+def test_deleting_a_run_frees_no_money_for_the_rest_of_its_launch(bank, billing):
+    plan = plan_for(bank, billing, limit=4, max_cost=0.3)
+    (first,) = finished(plan)
+    other = launch(None, plan_for(bank, billing, limit=3)).runs.get().job
+    Job.objects.filter(pk=other.pk).update(budget=first.job.budget)
+    delete(None, first, agreed=0)
+    work_until_idle()
+    assert len(billing.billed) * EACH <= 0.3 + EACH
