@@ -26,7 +26,7 @@ def with_counts(corpora: QuerySet[Corpus]) -> QuerySet[Corpus]:
         counted_discourses=count_for_corpus(Discourse.objects.live(), "corpus"),
         counted_pairs=count_for_corpus(Pair.objects.live(), "discourse__corpus"),
         counted_judges=count_for_corpus(Judge.objects.all(), "corpus"),
-        counted_studies=count_for_corpus(Study.objects.all(), "corpus"),
+        counted_studies=count_for_corpus(Study.objects.verifying(), "corpus"),
         counted_banks=count_for_corpus(Bank.objects.all(), "corpus"),
         counted_runs=count_for_corpus(Run.objects.filter(report__isnull=False), "bank__corpus"),
         latest_bank=Subquery(banks.values("pk")[:1]),

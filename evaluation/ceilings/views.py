@@ -60,5 +60,6 @@ def scores(request: Request, pk: int) -> HttpResponseBase:
         "is_member": memberships_of(request.user).filter(study=study, active=True).exists(),
     }
     table = people_scores(ceiling, answers.subject)
-    exhibits = [replace(table, source={"Bank": str(study.bank)})] if table else []
+    source = {"Bank": str(study.bank), "Protocol": answers.asked.protocol.name}
+    exhibits = [replace(table, source=source)] if table else []
     return render_with_exhibits(request, "ceilings/scores.html", context, exhibits)

@@ -27,7 +27,10 @@ def launch_runs(request: Request) -> HttpResponse:
 
 
 def _launch_page(request: Request, sent: QueryDict | None) -> HttpResponse:
-    form = LaunchForm(request.user, sent, initial={"banks": request.GET.getlist("bank")})
+    linked = {
+        name: request.GET[name] for name in ("protocol", "sample", "seed") if name in request.GET
+    }
+    form = LaunchForm(request.user, sent, initial=linked | {"banks": request.GET.getlist("bank")})
     if sent and form.is_valid() and "change" not in request.POST:
         with errors_on(form):
             plan, launches = form.plan(), "launch" in request.POST

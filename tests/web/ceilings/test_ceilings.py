@@ -1,6 +1,8 @@
 """Ceiling studies, answered by scripts through the labelling page's own address."""
 
 import csv
+import html
+import re
 import zlib
 from collections import defaultdict
 from itertools import pairwise
@@ -19,6 +21,7 @@ from disq.banks.selection import Selection
 from disq.errors import DisqError
 from disq.questions.protocol import load_protocol
 from disqsite.cli import app
+from disqsite.home.steps import steps_of
 from evaluation.ceilings.selectors import StudyAnswers
 from evaluation.ceilings.services import create_ceiling
 from evaluation.runs.selectors import answered_questions, questionnaire_of
@@ -197,3 +200,12 @@ def test_a_flag_is_shown_and_one_answer_of_three_makes_no_question_faulty(bank, 
     Annotator(study, "bob").work(lambda item: "no")
     missed = StudyAnswers(study).as_json()["missed"]
     assert sorted(missed) == sorted(i.name for i in study.items.filter(targeted=True))
+
+
+def test_it_leads_to_a_run_of_its_sample_and_is_no_verification(bank, admin, as_user):
+    client = as_user(admin)
+    page = client.get(make(bank, protocol=load_protocol("paper")).get_absolute_url()).text
+    link = html.unescape(re.search(r'href="([^"]*)">Ask a model the same', page)[1])
+    form = client.get(link).context["form"]
+    assert [form[name].value() for name in ("protocol", "sample", "seed")] == ["paper", "8", "3"]
+    assert {step.name: step.count for step in steps_of(bank.corpus)}["Verification"] == 0
