@@ -47,6 +47,7 @@ def bank_page(request: Request, pk: int) -> HttpResponseBase:
         ["Sense", "Pairs"],
         list(senses.items()),
         draw=charts.bars(senses, "Pairs"),
+        source={"Bank": str(bank)},
     )
     context = {
         "bank": bank,

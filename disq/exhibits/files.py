@@ -67,7 +67,8 @@ def _caption(exhibit: Exhibit) -> str:
     runs = dict.fromkeys(f"{c.name}, {c.facts['Run']}" for c in labels if c.facts.get("Run"))
     source = {**exhibit.source} | ({"Runs": "; ".join(runs)} if runs else {})
     named = (f"{key}: {value}." for key, value in source.items())
-    return " ".join([f"{exhibit.title}.", *named, exhibit.note]).strip()
+    title = exhibit.title if exhibit.title.endswith("?") else f"{exhibit.title}."
+    return " ".join([title, *named, exhibit.note]).strip()
 
 
 def to_latex(exhibit: Exhibit) -> str:

@@ -7,7 +7,7 @@ from itertools import combinations, starmap
 from typing import Any
 
 from disq.exhibits import Cell, Exhibit, Label, charts
-from disq.exhibits.of_runs import FEW, INTERVALS, PART_NAMES, marked
+from disq.exhibits.of_runs import FEW, INTERVALS, PART_NAMES, marked, too_few
 from disq.exhibits.words import DEFINITIONS
 from disq.scoring.ceiling import Scored
 from disq.scoring.outcomes import ranking_warning
@@ -65,10 +65,12 @@ def ranking(
     lines = {"Chance": CHANCE} | ({} if blind is None else {"Text-blind DiSQ": blind})
     lines |= {"People": people.parts[0].value} if people else {}
     note = (
-        f"{subject}. DiSQ is that of each model's best layout, chosen anew in every resample. "
+        "DiSQ is that of each model's best layout, chosen anew in every resample. "
         f"{INTERVALS} Chance is {CHANCE}. A rule that never reads the text gets up to "
         f"{blind or 0:.3f} on DiSQ and {BALANCED_CEILING} on balanced DiSQ."
     )
+    note = f"{subject}. {note}" if subject else note
+    note += too_few(standings[0].best.report["overall"]["discourses"])
     if any(marked_warnings(standing.best.report["warnings"]) for standing in standings):
         note += " ‡ The run has warnings."
     if doubt := ranking_warning([standing.ranked for standing in standings]):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from disq.exhibits import Cell, Exhibit, charts
-from disq.exhibits.of_runs import INTERVALS, PART_NAMES
+from disq.exhibits.of_runs import INTERVALS, PART_NAMES, too_few
 from disq.scoring.ceiling import Beside, Ceiling
 from disq.scoring.scores import CHANCE
 from disq.stats.bootstrap import Estimate
@@ -29,7 +29,8 @@ def people_scores(ceiling: Ceiling, subject: str) -> Exhibit | None:
         ["Who", *PART_NAMES, "Balanced DiSQ", "Questions"],
         [[name, *own.parts, own.balanced, own.questions] for name, own in scored.items()],
         f"{subject}. Each row is scored on the questions that it answered along with their "
-        f"converse. Where people tie, their majority abstains. {INTERVALS}",
+        f"converse. Where people tie, their majority abstains. {INTERVALS}"
+        + too_few(max(own.discourses for own in scored.values())),
         charts.intervals(
             list(scored),
             {"DiSQ": [own.parts[0] for own in scored.values()]},
@@ -50,7 +51,7 @@ def models_beside_people(beside: Beside) -> Exhibit:
         rows,
         f"{beside.subject}. Every row is scored on the same {people.questions:,} questions, from "
         f"{people.discourses:,} discourses, so the differences are paired. A model is in the "
-        f"layout that people saw, if it was asked in it. {INTERVALS}",
+        f"layout that people saw, if it was asked in it. {INTERVALS}" + too_few(people.discourses),
         charts.intervals(
             [str(row[0]) for row in rows],
             {"DiSQ": [people.parts[0], *(own.disq for own in beside.models)]},

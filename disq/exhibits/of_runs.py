@@ -15,6 +15,13 @@ INTERVALS = "Brackets hold 95% intervals, from resampling argument pairs."
 FEW = f"† Fewer than {FEW_DISCOURSES} discourses: the score and its interval are unreliable."
 
 
+def too_few(discourses: int) -> str:
+    """Give the end of a note whose whole table rests on few discourses, and else nothing."""
+    if discourses >= FEW_DISCOURSES:
+        return ""
+    return f" With fewer than {FEW_DISCOURSES} discourses, the scores and intervals are unreliable."
+
+
 def marked(name: str, entry: dict[str, Any]) -> Label:
     few = entry["few_discourses"]
     return Label(name, "†" if few else "", {"Few discourses": "yes" if few else "no"})

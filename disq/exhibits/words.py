@@ -78,6 +78,23 @@ def opening(model: str, report: Report, people: People | None = None) -> list[st
     return [*filter(None, [first + ".", _leaning(report), _weakest(report)])]
 
 
+def missing_scores(report: Report) -> str:
+    """Say why a run has a dash in place of some scores. It is empty if it has them all."""
+    if estimate_of(report["balanced"]) is None:
+        return (
+            "There is no balanced or calibrated DiSQ, and no area under the curve: they need a "
+            "question that is true of some pairs and false of others."
+        )
+    if not report["calibrated"]:
+        return (
+            "There is no calibrated DiSQ: it needs several argument pairs, and probabilities of "
+            "True and False, which a reply that is read as text lacks."
+        )
+    if estimate_of(report, "auc") is None:
+        return "There is no area under the curve: it needs probabilities for every answer."
+    return ""
+
+
 def _against(score: Estimate, level: float) -> str:
     """Compare a score with a level, by its interval if it has one."""
     low, high = (score.value if end is None else end for end in (score.low, score.high))

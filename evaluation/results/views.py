@@ -59,6 +59,7 @@ def leaderboard(request: Request, key: str) -> HttpResponseBase:
         "runs": [(board.label(run), run) for run in sorted(board.runs, key=board.label)],
         "banks": [(key, subject_of(run), key in chosen) for key, run in others.items()],
         "opening": words.opening(best.model, best.best.report)[0],
+        "is_tied": any(other.disq.value == best.disq.value for other in standings[1:]),
         "definitions": {name: words.DEFINITIONS[name] for name in _DEFINED},
         "warnings": [
             *filter(is_about_the_bank, latest.report["warnings"] if latest.report else []),
@@ -66,12 +67,11 @@ def leaderboard(request: Request, key: str) -> HttpResponseBase:
         ],
     }
     source = bank_source(latest) | {"Protocol": latest.protocol_name}
-    if tab != "features":
-        source["Asked with"] = _variant_name(paraphrase, feature).lower()
-    exhibits = filter(None, _exhibits(request, board, tab, variant, by_bank))
-    return render_with_exhibits(
-        request, "results/leaderboard.html", context, [replace(e, source=source) for e in exhibits]
-    )
+    exhibits = [
+        replace(one, source=source | {"Asked with": _asked_with(one, tab, paraphrase, feature)})
+        for one in filter(None, _exhibits(request, board, tab, variant, by_bank))
+    ]
+    return render_with_exhibits(request, "results/leaderboard.html", context, exhibits)
 
 
 @researchers
@@ -112,17 +112,23 @@ def _exhibits(
             of_leaderboards.stability(by_bank, "banks"),
             of_leaderboards.stability(by_paraphrase, "paraphrase sets"),
         ]
-    subject = f"{board.subject}, {_variant_name(paraphrase, feature).lower()}"
     beside = board.beside_people(standings)
     people = beside.people if beside else None
     return [
-        of_leaderboards.ranking(standings, subject, published, people),
+        of_leaderboards.ranking(standings, "", published, people),
         beside and of_people.models_beside_people(beside),
         board.if_verified(standings),
         of_leaderboards.calibrated_scores(standings),
         of_leaderboards.parts_by_bank(by_bank),
         of_leaderboards.area_under_curve(standings),
     ]
+
+
+def _asked_with(exhibit: Exhibit, tab: str, paraphrase: str, feature: str) -> str:
+    """Name the wording behind a download, less the part that the exhibit itself varies."""
+    if exhibit.slug == "spearman":
+        return ", ".join(filter(None, ["each paraphrase set", words.FEATURE_WORDS[feature]]))
+    return _variant_name(paraphrase, "none" if tab == "features" else feature).lower()
 
 
 def _variant_name(paraphrase: str, feature: str) -> str:

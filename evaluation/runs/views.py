@@ -71,6 +71,7 @@ def run_page(request: Request, pk: int) -> HttpResponseBase:
         "level": chosen_level(request),
         "opening": words.opening(run.short_name, report, people),
         "tiles": [tiles[:4], tiles[4:8], tiles[8:]],
+        "missing": words.missing_scores(report),
         "example": lambda: example_of(run, report["balanced"]["forms"]),  # a download needs none
         "comparable": labelled([run, *comparable_runs(request.user, run).defer("report")])[1:],
     }

@@ -119,3 +119,20 @@ def test_an_old_score_is_ranked_only_once_it_is_rescored(bank, server, admin, as
     assert ranked() == runs[:2]
     assert Run.objects.get(pk=old.pk).report == old.report
     assert f"{damaged} lacks answers" in capsys.readouterr().err
+
+
+def test_a_tie_a_small_sample_and_a_captions_wording_are_named(bank, server, admin, as_user):
+    server.text = lambda prompt: "True"
+    server.endpoint.as_text = True
+    server.endpoint.save()
+    options = {"limit": 1, "paraphrases": ["plain", "p1"]}
+    run, _ = finished(plan_for(bank, server, **options))
+    finished(plan_for(bank, server, max_tokens=99, **options))
+    client = as_user(admin)
+    assert "There is no balanced or calibrated DiSQ" in client.get(run.get_absolute_url()).text
+    assert "In joint first place" in client.get(board_of(run)).text
+    ranking = client.get(board_of(run), {"exhibit": "ranking", "format": "tex"})
+    caption = b"".join(ranking.streaming_content).decode()
+    assert (caption.count("demo@1"), "With fewer than 10 discourses" in caption) == (1, True)
+    across = client.get(board_of(run), {"tab": "stability"}).context["exhibits"]["spearman"]
+    assert across.source["Asked with"] == "each paraphrase set"
