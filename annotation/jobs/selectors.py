@@ -69,7 +69,7 @@ class Activity:
         elif job.queue == Queue.LIGHT:
             status = "Starting."
         else:
-            status = "Starting. A model's first use includes its download."
+            status = "Starting. A local model's first use includes its download."
         if working:
             status = f"{count}. {job.waiting_for}" if job.waiting_for else status
             return Progress(job, status, resumable=False)
