@@ -103,4 +103,8 @@ class _Watch(Stop):
 
     def _read_limit(self) -> None:
         if budget := Budget.objects.filter(jobs=self.claim.job).first():
-            self.meter.limit = budget.limit - budget.spent() + self._saved[0].cost
+            room = budget.limit - budget.spent()
+            # Until a job knows what its own requests cost, it goes by the others of its launch.
+            if not self.meter.dearest and budget.jobs.filter(dearest_request__gte=room).exists():
+                room = 0
+            self.meter.limit = room + self._saved[0].cost

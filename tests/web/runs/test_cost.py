@@ -228,3 +228,8 @@ def test_deleting_a_run_frees_no_money_for_the_rest_of_its_launch(bank, billing)
     delete(None, first, agreed=0)
     work_until_idle()
     assert len(billing.billed) * EACH <= 0.3 + EACH
+
+
+def test_a_launchs_later_jobs_send_nothing_once_its_limit_has_no_room(bank, billing):
+    finished(plan_for(bank, billing, limit=4, reasonings=["off", "low"], max_cost=0.295))
+    assert len(billing.billed) == 24  # a 25th would make $0.30
