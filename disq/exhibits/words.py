@@ -85,13 +85,12 @@ def missing_scores(report: Report) -> str:
             "There is no balanced or calibrated DiSQ, and no area under the curve: they need a "
             "question that is true of some pairs and false of others."
         )
-    if not report["calibrated"]:
+    if not report["calibrated"] or estimate_of(report, "auc") is None:
         return (
-            "There is no calibrated DiSQ: it needs several argument pairs, and probabilities of "
-            "True and False, which a reply that is read as text lacks."
+            "Calibrated DiSQ and the area under the curve need the probabilities of True and "
+            "False, which a reply that is read as text lacks. Calibration also needs several "
+            "argument pairs."
         )
-    if estimate_of(report, "auc") is None:
-        return "There is no area under the curve: it needs probabilities for every answer."
     return ""
 
 
