@@ -135,7 +135,7 @@ def test_a_leaderboard_gives_the_best_layout_beside_the_mean_and_range(
     )
     ours, best_published, *_ = page.context["exhibits"]["ranking"].rows
     assert ours[2].value == max(scores)
-    assert ours[4] == f"{runs[scores.index(max(scores))].layout} of 3"
+    assert ours[4] == f"{runs[scores.index(max(scores))].layout} (3 asked)"
     assert ours[5:] == pytest.approx([sum(scores) / 3, min(scores), max(scores)])
     assert best_published[:3] == [None, "GPT-4 (published, not measured here)", 0.528]
 
