@@ -1,6 +1,6 @@
 """Who may see which runs and answers: those who may see their bank."""
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
 from annotation.access import banks_for
 from annotation.models import User
@@ -12,6 +12,11 @@ def runs_for(user: User) -> QuerySet[Run]:
     runs = Run.objects.filter(bank__in=banks_for(user)).select_related("bank", "job")
     runs = runs.exclude(job__kind=IMPORT_JOB, report__isnull=True)  # hidden until it is whole
     return runs.defer("resampled", "bank__summary").order_by("pk")
+
+
+def listed_runs(user: User) -> QuerySet[Run]:
+    """The runs, each with whether its bank is `mined`, so that a table needs no query a row."""
+    return runs_for(user).annotate(mined=F("bank__summary__mined"))
 
 
 def run_numbered(user: User, number: str) -> Run:

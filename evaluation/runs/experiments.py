@@ -9,7 +9,7 @@ from annotation.jobs.services import cancel_job
 from annotation.jobs.views import resume_as_posted
 from annotation.models import Job
 from annotation.web.pages import Request, admins, researchers
-from evaluation.access import runs_for
+from evaluation.access import listed_runs
 from evaluation.models import Run
 from evaluation.runs.labels import labelled
 
@@ -48,7 +48,7 @@ def resume_all(request: Request, pk: int) -> HttpResponse:
 
 
 def _runs(request: Request, pk: int) -> list[Run]:
-    if runs := list(runs_for(request.user).filter(experiment=pk)):
+    if runs := list(listed_runs(request.user).filter(experiment=pk)):
         return runs
     raise Http404
 

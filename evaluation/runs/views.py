@@ -20,7 +20,7 @@ from disq.scoring.scores import PARTS
 from disq.scoring.warnings import is_routine
 from disq.senses import LEVELS, Level, relation_of
 from disq.tables import TABLE_FORMATS
-from evaluation.access import runs_for
+from evaluation.access import listed_runs, runs_for
 from evaluation.ceilings.selectors import beside_people
 from evaluation.models import Run
 from evaluation.runs import browser
@@ -33,7 +33,7 @@ from evaluation.runs.verification import if_verified
 
 @researchers
 def run_list(request: Request) -> HttpResponse:
-    runs = of_asked_corpus(request, runs_for(request.user).reverse(), "bank__corpus")
+    runs = of_asked_corpus(request, listed_runs(request.user).reverse(), "bank__corpus")
     page = page_of(request, runs, size=50)
     return render(request, "runs/list.html", {"runs": page, "rows": labelled(page)})
 

@@ -136,3 +136,10 @@ def test_a_tie_a_small_sample_and_a_captions_wording_are_named(bank, server, adm
     assert (caption.count("demo@1"), "With fewer than 10 discourses" in caption) == (1, True)
     across = client.get(board_of(run), {"tab": "stability"}).context["exhibits"]["spearman"]
     assert across.source["Asked with"] == "each paraphrase set"
+
+
+@pytest.mark.parametrize("mined", [True, False])
+def test_the_table_of_runs_marks_a_mined_bank(bank, server, admin, as_user, mined):
+    finished(plan_for(bank, server, limit=1))
+    Bank.objects.update(summary=bank.summary | {"mined": mined})
+    assert (">mined<" in as_user(admin).get(reverse("runs")).text) == mined
