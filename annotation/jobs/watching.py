@@ -41,10 +41,12 @@ def watching(claim: Claim) -> Iterator[None]:
 def limit_reached(job: Job) -> str:
     budget = Budget.objects.filter(jobs=job).first()
     spent = f": {dollars(budget.spent())} of {dollars(budget.limit)} is spent" if budget else ""
-    return (
-        f"The cost limit is reached{spent}. The answers so far are kept. To go on, resume with a "
-        "higher limit, or repeat the command with a higher --max-cost."
+    remedy = (
+        "repeat the command with a higher --max-cost"
+        if job.foreground
+        else "resume with a higher limit"
     )
+    return f"The cost limit is reached{spent}. The answers so far are kept. To go on, {remedy}."
 
 
 class _Watch(Stop):
@@ -101,4 +103,8 @@ class _Watch(Stop):
 
     def _read_limit(self) -> None:
         if budget := Budget.objects.filter(jobs=self.claim.job).first():
-            self.meter.limit = budget.limit - budget.spent() + self._saved[0].cost
+            room = budget.limit - budget.spent()
+            # Until a job knows what its own requests cost, it goes by the others of its launch.
+            if not self.meter.dearest and budget.jobs.filter(dearest_request__gte=room).exists():
+                room = 0
+            self.meter.limit = room + self._saved[0].cost

@@ -78,6 +78,22 @@ def opening(model: str, report: Report, people: People | None = None) -> list[st
     return [*filter(None, [first + ".", _leaning(report), _weakest(report)])]
 
 
+def missing_scores(report: Report) -> str:
+    """Say why a run has a dash in place of some scores. It is empty if it has them all."""
+    if estimate_of(report["balanced"]) is None:
+        return (
+            "There is no balanced or calibrated DiSQ, and no area under the curve: they need a "
+            "question that is true of some pairs and false of others."
+        )
+    if not report["calibrated"] or estimate_of(report, "auc") is None:
+        return (
+            "Calibrated DiSQ and the area under the curve need the probabilities of True and "
+            "False, which a reply that is read as text lacks. Calibration also needs several "
+            "argument pairs."
+        )
+    return ""
+
+
 def _against(score: Estimate, level: float) -> str:
     """Compare a score with a level, by its interval if it has one."""
     low, high = (score.value if end is None else end for end in (score.low, score.high))

@@ -20,7 +20,7 @@ from disq.scoring.scores import PARTS
 from disq.scoring.warnings import is_routine
 from disq.senses import LEVELS, Level, relation_of
 from disq.tables import TABLE_FORMATS
-from evaluation.access import runs_for
+from evaluation.access import listed_runs, runs_for
 from evaluation.ceilings.selectors import beside_people
 from evaluation.models import Run
 from evaluation.runs import browser
@@ -33,23 +33,9 @@ from evaluation.runs.verification import if_verified
 
 @researchers
 def run_list(request: Request) -> HttpResponse:
-    runs = of_asked_corpus(request, runs_for(request.user).reverse(), "bank__corpus")
+    runs = of_asked_corpus(request, listed_runs(request.user).reverse(), "bank__corpus")
     page = page_of(request, runs, size=50)
     return render(request, "runs/list.html", {"runs": page, "rows": labelled(page)})
-
-
-@researchers
-def experiment(request: Request, pk: int) -> HttpResponse:
-    runs = list(runs_for(request.user).filter(experiment=pk))
-    if not runs:
-        raise Http404
-    context = {
-        "runs": runs,
-        "rows": labelled(runs),
-        "jobs": [job for job in dict.fromkeys(run.job for run in runs) if job.state != "done"],
-        "boards": {run.leaderboard: run for run in runs if run.report}.values(),
-    }
-    return render(request, "runs/experiment.html", context)
 
 
 @researchers
@@ -85,6 +71,7 @@ def run_page(request: Request, pk: int) -> HttpResponseBase:
         "level": chosen_level(request),
         "opening": words.opening(run.short_name, report, people),
         "tiles": [tiles[:4], tiles[4:8], tiles[8:]],
+        "missing": words.missing_scores(report),
         "example": lambda: example_of(run, report["balanced"]["forms"]),  # a download needs none
         "comparable": labelled([run, *comparable_runs(request.user, run).defer("report")])[1:],
     }

@@ -199,3 +199,37 @@ def test_rest_adds_prices_edits_and_removes_an_endpoint(admin, researcher, as_us
     assert client.patch(address, {"url": "nowhere"}, as_json).status_code == 400
     assert as_user(researcher).get(root).status_code == 403
     assert (client.delete(address).status_code, Endpoint.objects.count()) == (204, 0)
+
+
+def test_all_jobs_of_a_launch_are_cancelled_and_resumed_at_once(bank, billing, admin, as_user):
+    plan = plan_for(bank, billing, limit=1, reasonings=["off", "low"], max_cost=0.1)
+    experiment, client = launch(None, plan), as_user(admin)
+    page = client.get(experiment.get_absolute_url()).text
+    assert (page.count(">Under way<"), "Cancel all" in page, "Resume all" in page) == (
+        2,
+        True,
+        False,
+    )
+    states = Job.objects.filter(kind="run").values_list("state", "budget__limit")
+    page = client.post(reverse("experiment-cancel", args=[experiment.pk]), follow=True).text
+    assert ("Cancel all" in page, "Resume all" in page) == (False, True)
+    resume = reverse("experiment-resume", args=[experiment.pk])
+    assert "Not resumed" in client.post(resume, {"max_cost": 0}, follow=True).text
+    assert list(states.all()) == [("cancelled", 0.1)] * 2
+    client.post(resume, {"max_cost": 5})
+    assert list(states.all()) == [("queued", 5)] * 2
+
+
+def test_deleting_a_run_frees_no_money_for_the_rest_of_its_launch(bank, billing):
+    plan = plan_for(bank, billing, limit=4, max_cost=0.3)
+    (first,) = finished(plan)
+    other = launch(None, plan_for(bank, billing, limit=3)).runs.get().job
+    Job.objects.filter(pk=other.pk).update(budget=first.job.budget)
+    delete(None, first, agreed=0)
+    work_until_idle()
+    assert len(billing.billed) * EACH <= 0.3 + EACH
+
+
+def test_a_launchs_later_jobs_send_nothing_once_its_limit_has_no_room(bank, billing):
+    finished(plan_for(bank, billing, limit=4, reasonings=["off", "low"], max_cost=0.295))
+    assert len(billing.billed) == 24  # a 25th would make $0.30
