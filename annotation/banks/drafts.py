@@ -10,13 +10,7 @@ from typing import Any
 from annotation.banks import policies
 from annotation.banks.policies import Case, Outcome, Rules
 from annotation.banks.provenance import imported_decision, provenance
-from annotation.banks.selectors import (
-    default_judge,
-    load_bank,
-    next_version,
-    same_as_latest,
-    stored_facts,
-)
+from annotation.banks.selectors import load_bank, next_version, same_as_latest, stored_facts
 from annotation.database import snapshot
 from annotation.judges.scores import flags_of
 from annotation.judging.kinds import keeps_unaccepted
@@ -166,7 +160,7 @@ def draft_bank(
     policy = str(policy)  # messages show the value, not the name of an enum member
     check_choice("policy", policy, Bank.Policy.values)
     needs_judge = policy in (Bank.Policy.JUDGE, Bank.Policy.CORRECTED)
-    default = default_judge(corpus)
+    default = chosen_judge(corpus, None)
     judge = judge or default
     used: Judge | None = (
         finished_judge(corpus, judge) if needs_judge else chosen_judge(corpus, judge)

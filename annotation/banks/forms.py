@@ -3,9 +3,9 @@ from typing import Any
 from django import forms
 
 from annotation.banks.policies import UNACCEPTED
-from annotation.banks.selectors import default_judge
 from annotation.corpora.selectors import latest_judge
 from annotation.judging.kinds import keeps_unaccepted
+from annotation.judging.selectors import chosen_judge
 from annotation.models import Bank, Corpus, Judge, Pair
 from annotation.protocols.selectors import protocol_choices
 from disq.banks.files import FORMATS
@@ -48,7 +48,7 @@ class FreezeForm(forms.Form):
     def defaults(corpus: Corpus, asked: str = "") -> dict[str, Any]:
         """The choices that the page opens with. `asked` is the id of a judge that a link names."""
         named = next((one for one in corpus.judges.all() if str(one.pk) == asked), None)
-        judge = named or default_judge(corpus) or latest_judge(corpus)
+        judge = chosen_judge(corpus, named) or latest_judge(corpus)
         policy = Bank.Policy.CORRECTED if judge else Bank.Policy.ALL
         return {
             "policy": policy.value,

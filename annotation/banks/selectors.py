@@ -3,8 +3,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from annotation.banks.policies import LISTED
-from annotation.judging.selectors import chosen_judge, is_trial
-from annotation.models import Bank, Corpus, DeletedBank, Judge
+from annotation.models import Bank, DeletedBank
 from disq.banks import bank as frozen
 from disq.banks.selection import Outline
 from disq.errors import DisqError
@@ -78,11 +77,3 @@ class StoredBank:
 
     def select(self, numbers: Iterable[int] | None = None) -> Iterator[Discourse]:
         return bank_discourses(self.row, numbers)
-
-
-def default_judge(corpus: Corpus) -> Judge | None:
-    """The judge that a freeze takes unless told. A trial does not displace a file's own pairs."""
-    judge = chosen_judge(corpus, None)
-    if judge and is_trial(judge):
-        return corpus.judges.filter(mode=Judge.Mode.IMPORTED).order_by("pk").last() or judge
-    return judge

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db.models import Avg, Count, Exists, F, OuterRef, Prefetch, Q, QuerySet, Sum
 
@@ -54,7 +55,8 @@ def judge_named(corpus: Corpus, name: str) -> Judge:
 def chosen_judge(corpus: Corpus, judge: Judge | None) -> Judge | None:
     """The given judge, checked to belong to the corpus, or else the latest that has not failed.
 
-    One that was only tried on some discourses does not displace one that judged them all.
+    One that was only tried on some discourses does not displace one that judged them all,
+    nor the verdicts of a file.
     """
     if judge and judge.corpus_id != corpus.pk:
         raise DisqError(f"{judge} judged another corpus. Choose one of the judges of {corpus}.")
@@ -62,7 +64,8 @@ def chosen_judge(corpus: Corpus, judge: Judge | None) -> Judge | None:
         return judge
     sound = [one for one in corpus.judges.order_by("-pk") if not _has_failed(one)]
     whole = (one for one in sound if one.mode != Judge.Mode.IMPORTED and not is_trial(one))
-    return next(whole, sound[0] if sound else None)
+    imported = (one for one in sound if one.mode == Judge.Mode.IMPORTED)
+    return next(chain(whole, imported, sound), None)
 
 
 def is_trial(judge: Judge) -> bool:
