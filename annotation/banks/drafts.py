@@ -161,7 +161,6 @@ def draft_bank(
     check_choice("policy", policy, Bank.Policy.values)
     needs_judge = policy in (Bank.Policy.JUDGE, Bank.Policy.CORRECTED)
     default = chosen_judge(corpus, None)
-    judge = judge or default
     used: Judge | None = (
         finished_judge(corpus, judge) if needs_judge else chosen_judge(corpus, judge)
     )
