@@ -19,6 +19,7 @@ SETTINGS = {
     "DISQ_LEASE_SECONDS": "How long a silent worker keeps its chunk. By default 30",
     "DISQ_API_RATE": "API requests a minute, for each user and web process. By default 600",
     "DISQ_FETCH_URL": "Where `disq fetch` downloads from. By default GitHub's raw files",
+    "TRANSFORMERS_VERBOSITY": "`warning` shows the messages of transformers as a model loads",
     "HF_TOKEN": "Opens gated and private models and banks on the Hugging Face hub",
 }
 OPENING = """# Commands and settings

@@ -13,10 +13,10 @@ def handle(claim):
     from evaluation.runs import work
 
     fault = os.environ["FAULT"]
-    asking = claim.job.chunks.filter(stage=work.ASK).order_by("pk")
-    if fault == "die on one chunk" and claim.chunk == asking[1]:
+    asking = claim.job.chunks.filter(stage=work.ASK, size__gt=0).order_by("pk")
+    if fault == "die on one chunk" and claim.chunk in asking[1:2]:
         signal.raise_signal(signal.SIGKILL)
-    if fault == "freeze while committing" and claim.chunk == asking[1]:
+    if fault == "freeze while committing" and claim.chunk in asking[1:2]:
         commit = claim.commit
 
         @contextmanager

@@ -90,8 +90,9 @@ def test_a_judge_is_asked_about_only_the_new_pairs(corpus, admin, as_user):
     with mock_endpoint() as server:
         server.tokens = lambda prompt: [("Yes", 0.8), ("No", 0.1)]
         endpoint = Endpoint.objects.create(name="mock", url=server.url)
-        start_judging(None, corpus, Judging(describe_model(MODEL, "auto", endpoint), limit=1))
+        start_judging(None, corpus, Judging(describe_model(MODEL, "auto", endpoint)))
         work_until_idle()
+        corpus.judges.last().verdicts.exclude(pair__discourse__number=0).delete()
         edit(None, corpus, 0, Change("reword", event=event_id("it rained"), text="It poured"))
         client = as_user(admin)
         assert "2 new pairs" in client.get(corpus.discourses.first().get_review_url()).text
