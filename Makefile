@@ -6,8 +6,9 @@ BIN := .venv/bin
 run: .venv/installed
 	$(BIN)/disq serve --demo
 
+# Three processes fill two cores, since many tests wait for a server or a browser.
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(TESTS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(TESTS)
 
 install: .venv/installed
 
