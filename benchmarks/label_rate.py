@@ -16,7 +16,8 @@ from contextlib import ExitStack, chdir
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.lab_annotators import cpu_seconds
+import psutil
+
 from benchmarks.lab_workers import DurablePostgres
 from tests.support.crowd import Annotator, Crowd, write_copies
 from tests.support.installation import ROOT, Installation
@@ -24,6 +25,13 @@ from tests.support.servers import Postgres
 from tests.support.waiting import wait_for
 
 OVERLAP = 5
+
+
+def cpu_seconds(pids: list[int], with_children: bool = False) -> float:
+    processes = [psutil.Process(pid) for pid in pids]
+    if with_children:
+        processes += [child for process in processes for child in process.children()]
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Makes the study for `label_rate.py`, inside an installation of any release."""
+"""Makes the study for `label_rate.py` and `stalls.py`, inside an installation of any release."""
 
 import json
 
