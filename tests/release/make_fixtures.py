@@ -6,8 +6,7 @@ For each release, check out the commit that is released and run, once:
 
 Then commit tests/fixtures/VERSION/. The tests find it by themselves. Never make an earlier
 release's files again: they are worth keeping only because that release's own code wrote them.
-`fill` calls internal functions, so first bring it up to date, and add any new kind of data
-to it and any new export to `exports`.
+First add any new kind of data to `mend` or `fixture_rows`, and any new export to `exports`.
 
 All labels, rulings, verdicts and answers are scripted.
 """
@@ -15,20 +14,30 @@ All labels, rulings, verdicts and answers are scripted.
 import json
 import sys
 import tarfile
-from datetime import timedelta
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 from tests.release.kept import FIXTURES, scripted_model
 from tests.release.replay import replay
-from tests.support.installation import PASSWORD, ROOT, Installation
+from tests.support.installation import ROOT, Installation
 from tests.support.mock_endpoint import MODEL, Fault
 
 EVALUATE = f"disq evaluate {MODEL} --endpoint mock --bank demo@2 --sample 8"
 WORDING = 'task = "Read this."\nanswer_hint = "Say True or False."\ncontext_hint = "Use it all."\n'
-LISTS = "banks corpora discourses items jobs judges labels pairs runs studies verdicts"
+LISTS = (
+    "banks ceilings corpora discourses edits endpoints imports items jobs judges labels members "
+    "pairs rulings runs screenings studies verdicts"
+)
+DEMO = (
+    f"disq import {ROOT / 'disqsite/demo/corpus.jsonl'} --licence MIT "
+    "--credit 'Model-written for DiSQ.' --name"
+)
+FILES = {
+    "own.toml": 'extends = "standard"\nname = "own"\n',
+    "verdicts.csv": "discourse,pair,verdict\n2,0,yes\n3,0,no\n",
+    "notes.txt": "The river flooded the road. As a result, the council cancelled the school bus.\n",
+}
 
 
 def exports():
@@ -60,101 +69,101 @@ def exports():
         "agreement.json": "GET /api/v1/studies/1/agreement/",
         "agreement.tex": "GET /studies/1/export/?file=tex",
         "sheet.csv": "GET /studies/1/export/?file=sheet",
+        "bank-3.jsonl": "disq export bank mended@1",
+        "bank-4.jsonl": "disq export bank mended@2",
+        "ceiling.json": "disq ceiling ceiling --json",
+        "changes.json": "disq diff mended@1 mended@2 --json",
+        "labels-second.jsonl": "disq export labels second",
+        "mined.jsonl": "disq export corpus mined",
+        "protocol.toml": "disq protocol show own",
+        "review.csv": "GET /api/v1/reviews/export/?corpus=2&format=csv",
+        "run-4.jsonl": "disq export run 4",
+        "run-5.jsonl": "disq export run 5",
+        "verdicts.csv": "disq export verdicts mended --judge outside --format csv",
     }
-
-
-def fill():
-    """Runs inside the installation: adds people, and a study with every kind of item and label."""
-    from django.utils import timezone
-
-    from annotation.accounts.services import create_user, limit_user
-    from annotation.accounts.tokens import create_token
-    from annotation.models import Corpus, Extraction, Label, Pair, Upload
-    from annotation.studies.design import curating, members
-    from annotation.studies.design import services as design
-    from annotation.studies.labelling import stages
-    from annotation.studies.labelling.saving import Entry, exchange
-    from annotation.studies.results.adjudication import adjudicate
-    from annotation.studies.results.label_imports import import_file
-
-    def send(member, assignment, action, **more):
-        exchange(member, [Entry(uuid4(), assignment.token, action, milliseconds=1500, **more)])
-
-    def label(member, actions):
-        for action in actions.split():
-            comment = 'Scripted: Zoë, "1 < 2"\n\u2028😀' if action == "flag" else ""
-            send(member, exchange(member, []).in_hand[0], action, comment=comment)
-
-    corpus, admin = Corpus.objects.get(), create_user(None, "admin", "admin", PASSWORD)
-    users = [create_user(admin, f"script-{n}", "annotator", PASSWORD) for n in "abc"]
-    plan = {"size": 24, "counterfactuals": 3, "annotators": users, "start": False}
-    study = design.create_study(admin, name="pilot", corpus=corpus, **plan)
-    curating.set_excluded(admin, study.items.filter(kind="sample").first(), True)
-    for kind, right in [("gold", True), ("gold", False), ("practice", True)]:
-        pair = Pair.objects.filter(items=None).first()
-        curating.add_known_item(
-            admin, study, pair, kind=kind, right_answer=right, explanation="Scripted."
-        )
-    study = design.open_study(admin, study)
-    first, second, late = study.members.order_by("pk")
-    for member in (first, second, late):
-        stages.confirm_guidelines(member)
-        while practice := stages.next_practice(member):
-            stages.answer_practice(practice, True)
-
-    sample = study.items.filter(kind="sample", excluded=False).order_by("-position")
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "labels.csv")
-        rows = [f"{sample[n].name},script-file,{said}" for n, said in enumerate(["yes", "no"])]
-        path.write_text("\n".join(["item,rater,label", *rows]))
-        import_file(admin, study, path, path.name)
-
-    # The third annotator's items are given to the others before that annotator answers one.
-    overdue = next(held for held in exchange(late, []).in_hand if held.item.kind == "sample")
-    late.assignments.exclude(held_until=None).update(held_until=timezone.now() - timedelta(days=1))
-    label(first, "yes no yes yes no yes yes flag no " + "yes yes no " * 6 + "skip yes yes")
-    label(second, "yes yes yes yes no no yes no " + "yes yes no " * 5)
-    send(late, overdue, "no")
-    answered = list(second.assignments.filter(item__kind="sample", answer="yes").order_by("-pk"))
-    send(second, answered[0], "undo")
-    send(second, answered[1], "no", revises=True)
-    send(second, answered[2], "no")  # not marked as a revision, so it is kept but not applied
-    ruled = [assignment.item for assignment in answered[1:4]]
-    for item, holds in [(ruled[0], True), (ruled[1], False), (ruled[2], True), (ruled[2], None)]:
-        adjudicate(admin, item, holds, "Scripted.")
-    assert not late.assignments.get(pk=overdue.pk).has_slot
-    assert set(Label.objects.values_list("action", flat=True)) == set(Label.Action.values)
-
-    members.withdraw_invite(admin, members.create_invite(admin, study, days=1, uses=1))
-    reader = create_user(admin, "reader", "researcher", PASSWORD)
-    limit_user(admin, reader, limited=True, corpora=[corpus], studies=[study])
-    create_token(admin, reader, "laptop")
-    Extraction.objects.create(
-        discourse=corpus.discourses.first(), extractor="rule", candidates=2, kept=2
-    )
-    upload = Upload.objects.create(title="waiting.csv", size=256)
-    upload.parts.create(file_name="waiting.csv", data=bytes(range(256)))
 
 
 def build(site, scratch):
     """Runs 1 and 2 are whole. Run 3 repeats run 1, and its endpoint fails part of the way."""
     with scripted_model() as server:
         steps = [
-            f"disq import {ROOT / 'disq/demo/corpus.jsonl'} --name demo --licence MIT "
-            "--credit 'Model-written for DiSQ.'",
+            f"{DEMO} demo",
             f"disq endpoint add mock {server.url} --concurrency 1",
             f"disq judge demo --model {MODEL} --endpoint mock",
         ]
         replay(site, steps, scratch)
-        site.shell("from tests.release.make_fixtures import fill; fill()")
+        site.shell("from tests.release.fixture_rows import add_study; add_study()")
         (site.home / "paper-wording.toml").write_text(WORDING)
         steps = ["disq freeze demo --policy corrected", EVALUATE, f"{EVALUATE} --protocol paper"]
         replay(site, steps, scratch)
         last = len(server.requests) + 70
         server.fault_for = lambda prompt: Fault(401) if len(server.requests) > last else None
         site.run(*EVALUATE.split()[1:], fails=True)
+        server.fault_for = lambda prompt: None
+        mend(site, scratch, server.url)
+        answer_studies(site, scratch)
     site.query("UPDATE annotation_chunk SET worker = 'host:1'")  # not this machine's name
     site.query("VACUUM")
+
+
+def mend(site, scratch, url):
+    """A second corpus is edited and screened. Run 4 asks its bank, and run 5 is made elsewhere."""
+
+    def edit(discourse, action):
+        change = {"corpus": 2, "discourse": discourse, "version": 0, "action": action}
+        return f"POST /api/v1/edits/ {json.dumps(change | {'reason': 'Scripted.'})}"
+
+    for name, text in FILES.items():
+        (scratch / name).write_text(text)
+    asked = "--bank mended@2 --protocol own --limit 2"
+    steps = [
+        f"{DEMO} mended",
+        *(edit(*change) for change in enumerate(["swap", "swap", "exclude"])),
+        "POST /api/v1/edits/2/undo/",
+        "disq freeze mended",
+        "disq import-verdicts mended verdicts.csv --name outside",
+        "disq import notes.txt --format text --name mined",
+        "disq protocol add own.toml",
+        f"disq endpoint add priced {url} --concurrency 1",
+        f"disq endpoint price priced {MODEL} --input 1 --output 2",
+        f"disq screen mended --model {MODEL} --endpoint mock",
+        f"disq evaluate {MODEL} --endpoint priced --max-cost 1 {asked}",
+        "disq export answers 4 -o outside.jsonl",
+        f"disq score outside.jsonl --model outside {asked}",
+        edit(4, "exclude"),
+        "disq freeze mended --judge imported",
+    ]
+    replay(site, steps, scratch)
+    site.shell("from tests.release.fixture_rows import delete_newest_bank; delete_newest_bank()")
+
+
+def answer_studies(site, scratch):
+    """Study 2 has labels that were withdrawn or set aside. Study 3 is a ceiling study."""
+
+    def labels(study, rater):
+        items = site.query(f"SELECT name FROM annotation_item WHERE study_id = {study} LIMIT 40")
+        rows = [
+            {"item": name, "rater": rater, "label": "yes" if n % 3 else "no"}
+            for n, (name,) in enumerate(items)
+        ]
+        return f"POST /api/v1/studies/{study}/labels/ {json.dumps({'labels': rows})}"
+
+    steps = [
+        "disq job list",
+        'POST /api/v1/studies/ {"name": "second", "corpus": 2, "size": 6, "judge": 3}',
+        'POST /api/v1/ceilings/ {"name": "ceiling", "bank": 4, "sample": 2, "overlap": 1}',
+    ]
+    replay(site, steps, scratch)
+    [(gold,)] = site.query("SELECT MIN(id) FROM annotation_item WHERE kind = 'gold'")
+    steps = [
+        "disq job list",
+        *(labels(2, f"script-{name}") for name in "xyz"),
+        labels(3, "script-x"),
+        "disq labels withdraw second 2",
+        "disq labels set-aside second script-y --reason Scripted.",
+        f'POST /api/v1/items/{gold}/correct/ {{"right_answer": false}}',
+    ]
+    replay(site, steps, scratch)
 
 
 def pack(path, files):
