@@ -183,6 +183,8 @@ ACTIONS: dict[str, Callable[[Draft, Change], str]] = {
 
 
 def _event(draft: Draft, change: Change) -> Event:
+    if change.event is None:
+        raise DisqError("Say which event to change.")
     for event in draft.current_events():
         if event.pk and event.pk == change.event:
             return event
@@ -191,6 +193,8 @@ def _event(draft: Draft, change: Change) -> Event:
 
 def _pair(draft: Draft, change: Change) -> Pair:
     """Finds a pair by number. Until it is saved, a successor answers to its forerunner's."""
+    if change.pair is None:
+        raise DisqError("Say which pair to change.")
     for pair in reversed(draft.current_pairs()):
         if pair.number == change.pair:
             return pair

@@ -200,8 +200,8 @@ def test_every_releases_backup_restores_through_later_migrations(next_release, p
         site.run("user", "list")  # leaves empty tables that are newer than the backup's
         site.run("restore", release / "backup.zip")
         site.run("backup", tmp_path / "again.zip")
-        assert lost_rows(release / "backup.zip", tmp_path / "again.zip") == []
-        assert site.query("SELECT later FROM annotation_corpus") == [("migrated",)]
+        assert lost_rows(release, tmp_path / "again.zip") == []
+        assert site.query("SELECT DISTINCT later FROM annotation_corpus") == [("migrated",)]
 
 
 def test_an_upgrade_keeps_a_copy_and_its_data_is_refused_by_us(full, next_release, tmp_path):

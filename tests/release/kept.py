@@ -23,7 +23,9 @@ FIXTURES = ROOT / "tests/fixtures"
 RELEASES = sorted(path.parent for path in FIXTURES.glob("*/backup.zip"))
 RENAMED_COLUMNS = {("annotation.assignment", "has_place"): "has_slot"}
 # Scores that counted one form as two in the first release. A test checks their corrected values.
-CORRECTED = re.compile(r"(^|report-\d\.json|/report)/(balanced|text_blind|auc|auc_ci)$|/resampled$")
+CORRECTED = {
+    "0.1.0": r"(^|report-\d\.json|/report)/(balanced|text_blind|auc|auc_ci)$|/resampled$",
+}
 PORT = 28613  # a stored job holds its endpoint's address, so this can never change
 
 
@@ -74,14 +76,15 @@ def parsed(name, data):
     return dict.fromkeys(re.findall(r"\d[\da-f]*(?:\.\d+)?", data.decode()))
 
 
-def losses(old, new, path=""):
+def losses(old, new, path="", release=None):
     """Where `new` lacks or alters something of `old`. It may add keys and warnings, but no rows."""
+    corrected = release and CORRECTED.get(release.name)
     if isinstance(old, dict) and isinstance(new, dict):
         for key, value in old.items():
             if key not in new:
                 yield f"{path}/{key} is gone"
-            elif not CORRECTED.search(f"{path}/{key}"):
-                yield from losses(value, new[key], f"{path}/{key}")
+            elif not (corrected and re.search(corrected, f"{path}/{key}")):
+                yield from losses(value, new[key], f"{path}/{key}", release)
     elif isinstance(old, list) and isinstance(new, list):
         if path.endswith("/warnings"):
             yield from (f"{path} lacks {warning!r}" for warning in old if warning not in new)
@@ -89,7 +92,7 @@ def losses(old, new, path=""):
             yield f"{path} had {len(old)} entries, and has {len(new)}"
         else:
             for index, values in enumerate(zip(old, new, strict=True)):
-                yield from losses(*values, f"{path}/{index}")
+                yield from losses(*values, f"{path}/{index}", release)
     elif not _same(old, new):
         yield f"{path} was {old!r}, and is {new!r}"
 
@@ -100,9 +103,9 @@ def _same(old, new):
     return type(old) is type(new) and old == new
 
 
-def lost_rows(old_backup, new_backup):
-    """What one backup holds and a later one lacks, in any table and column."""
-    return list(losses(_tables(old_backup), _tables(new_backup)))
+def lost_rows(release, new_backup):
+    """What a release's backup holds and a later one lacks, in any table and column."""
+    return list(losses(_tables(release / "backup.zip"), _tables(new_backup), release=release))
 
 
 def _tables(backup):

@@ -35,7 +35,7 @@ DEMO = (
 )
 FILES = {
     "own.toml": 'extends = "standard"\nname = "own"\n',
-    "verdicts.csv": "discourse,pair,verdict\n2,0,yes\n3,0,no\n",
+    "verdicts.csv": "discourse,pair,verdict\n3,0,yes\n4,0,no\n",
     "notes.txt": "The river flooded the road. As a result, the council cancelled the school bus.\n",
 }
 
@@ -131,7 +131,7 @@ def mend(site, scratch, url):
         "disq export answers 4 -o outside.jsonl",
         f"disq score outside.jsonl --model outside {asked}",
         edit(4, "exclude"),
-        "disq freeze mended --judge imported",
+        "disq freeze mended --judge 'mended (imported)'",
     ]
     replay(site, steps, scratch)
     site.shell("from tests.release.fixture_rows import delete_newest_bank; delete_newest_bank()")
@@ -148,9 +148,10 @@ def answer_studies(site, scratch):
         ]
         return f"POST /api/v1/studies/{study}/labels/ {json.dumps({'labels': rows})}"
 
+    second = {"name": "second", "corpus": 2, "size": 6, "judge": 3, "overlap": 3}
     steps = [
         "disq job list",
-        'POST /api/v1/studies/ {"name": "second", "corpus": 2, "size": 6, "judge": 3}',
+        f"POST /api/v1/studies/ {json.dumps(second)}",
         'POST /api/v1/ceilings/ {"name": "ceiling", "bank": 4, "sample": 2, "overlap": 1}',
     ]
     replay(site, steps, scratch)

@@ -7,7 +7,7 @@ import pytest
 
 import disq
 from disq.readers import ReadOptions, read_corpus
-from tests.release.kept import RELEASES, losses, lost_rows, parsed, scripted_model, unpack
+from tests.release.kept import FIXTURES, RELEASES, losses, lost_rows, parsed, scripted_model, unpack
 from tests.release.replay import replay
 from tests.support import from_text
 from tests.support.installation import ROOT, Installation
@@ -45,11 +45,11 @@ def site(request, release, tmp_path):
 def test_every_row_and_every_export_is_as_the_release_left_it(site, release, exported, tmp_path):
     steps = exported["steps.json"]["exports"]
     given = replay(site, ["disq backup again.zip", *steps.values()], tmp_path)
-    assert lost_rows(release / "backup.zip", tmp_path / "again.zip") == []
+    assert lost_rows(release, tmp_path / "again.zip") == []
     lost = [
         loss
         for name, step in steps.items()
-        for loss in losses(exported[name], parsed(name, given[step]), name)
+        for loss in losses(exported[name], parsed(name, given[step]), name, release)
     ]
     assert lost == []
 
@@ -71,7 +71,7 @@ def test_stored_runs_are_rescored_from_their_answers(site, exports_folder, expor
 @pytest.mark.parametrize(
     ("site", "by"), [("data folder", "command"), ("backup", "worker")], indirect=["site"]
 )
-def test_the_unfinished_run_goes_on_and_asks_nothing_twice(site, by, exported, tmp_path):
+def test_the_unfinished_run_goes_on_and_asks_nothing_twice(site, by, release, exported, tmp_path):
     """Run 3 is an interrupted repeat of run 1, so it must end with run 1's answers and scores."""
     job = exported["api-runs.json"]["results"][2]["job"]
     results = ["disq export answers 3", "GET /api/v1/runs/3/report/"]
@@ -95,14 +95,15 @@ def test_the_unfinished_run_goes_on_and_asks_nothing_twice(site, by, exported, t
     answers, report = parsed(".jsonl", given[results[0]]), json.loads(given[results[1]])
     assert list(losses(exported["answers-1.jsonl"], answers)) == []
     scores = {key: value for key, value in exported["report-1.json"].items() if key != "run"}
-    assert list(losses(scores, report)) == []
+    assert list(losses(scores, report, release=release)) == []
 
 
 @pytest.mark.parametrize("site", ["data folder"], indirect=True)
 def test_a_new_run_joins_the_stored_leaderboard_and_reuses_its_answers(site, exported, tmp_path):
     old = exported["api-runs.json"]["results"][0]
-    steps = [exported["steps.json"]["resume"] + " --reuse", "GET /api/v1/runs/4/"]
-    steps += ["disq export answers 4", f"GET /leaderboards/{old['leaderboard']}/"]
+    new = exported["api-runs.json"]["count"] + 1
+    steps = [exported["steps.json"]["resume"] + " --reuse", f"GET /api/v1/runs/{new}/"]
+    steps += [f"disq export answers {new}", f"GET /leaderboards/{old['leaderboard']}/"]
     with scripted_model() as server:
         given = replay(site, steps, tmp_path)
     assert json.loads(given[steps[1]])["leaderboard"] == old["leaderboard"]
@@ -110,7 +111,7 @@ def test_a_new_run_joins_the_stored_leaderboard_and_reuses_its_answers(site, exp
     assert not prompts & {request.prompt for request in server.requests}
     values = [[a["id"], a["p_true"]] for a in parsed(".jsonl", given[steps[2]])]
     assert values == [[a["id"], a["p_true"]] for a in exported["answers-1.jsonl"]]
-    assert b"/runs/4/" in given[steps[3]]
+    assert f"/runs/{new}/" in given[steps[3]].decode()
 
 
 @pytest.mark.parametrize("site", ["data folder"], indirect=True)
@@ -124,11 +125,24 @@ def test_a_stored_judge_is_carried_on(site, exported, tmp_path):
 
 @pytest.mark.parametrize("kind", ["jsonl", "csv", "json"])
 def test_an_exported_bank_loads_with_the_same_hash(exports_folder, exported, kind):
-    banks = exported["api-banks.json"]["results"]
+    banks = [bank for bank in exported["api-banks.json"]["results"] if bank["name"] == "demo"]
     assert len({bank["hash"] for bank in banks}) == 2
     for bank in banks:
         path = exports_folder / f"bank-{bank['version']}.{kind}"
         assert disq.load_bank(path).hash == bank["hash"]
+
+
+def test_exported_runs_and_their_protocol_open_in_an_empty_data_folder(tmp_path):
+    unpack(FIXTURES / "0.2.0", "exports", tmp_path)
+    steps = ["disq import bank-4.jsonl --name mended", "disq protocol add protocol.toml"]
+    steps += [f"disq import-run run-{run}.jsonl" for run in (4, 5)]
+    exports = [f"disq export answers {run}" for run in (1, 2)]
+    given = replay(Installation(tmp_path / "home"), steps + exports, tmp_path)
+    for run, step in zip((4, 5), exports, strict=True):
+        stored = parsed(".jsonl", (tmp_path / f"run-{run}.jsonl").read_bytes())[1:-1]
+        answers = parsed(".jsonl", given[step])
+        assert stored
+        assert {a["id"]: a["p_true"] for a in answers} == {a["id"]: a["p_true"] for a in stored}
 
 
 def test_the_fixtures_hold_every_kind_of_item_and_label(release, tmp_path):

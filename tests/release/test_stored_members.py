@@ -22,7 +22,7 @@ def test_a_stored_members_counters_are_filled_by_their_first_request(release, tm
     counted = json.loads(site.shell(COME_BACK))
     expected = site.query(
         "SELECT member_id, SUM(answer != ''), SUM(answer IN ('yes', 'no')), "
-        "SUM(answer IN ('yes', 'no') AND NOT has_slot AND kind != 'gold') "
+        "SUM(answer IN ('yes', 'no') AND NOT has_slot AND NOT set_aside AND kind != 'gold') "
         "FROM annotation_assignment JOIN annotation_item item ON item.id = item_id "
         "WHERE kind != 'practice' AND answer != '' GROUP BY member_id ORDER BY member_id"
     )

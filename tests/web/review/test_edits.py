@@ -91,6 +91,8 @@ def test_a_pair_that_was_excluded_by_itself_stays_out(corpus):
         (Change("add", side=1, text="a\0b"), "zero byte"),
         (Change("add", side=1, text="a" * 100_001), "may have 100,000"),
         (Change("remove", event=0), "no event with the id 0"),
+        (Change("remove"), "Say which event"),
+        (Change("accept"), "Say which pair"),
         (Change("sense", sense=RESULT), "already"),
         (Change("sense", sense="Contingency.Cause"), "stops early"),
         (Change("arguments", arg1=ARG1 + " "), "unchanged"),
