@@ -7,6 +7,7 @@ import sys
 from tests.support.lab import DEMO
 
 PAUSED_IMPORT = f"""
+import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
 from pathlib import Path
 from disqsite.startup import start_django; start_django()
 from annotation.importing.services import import_corpus
