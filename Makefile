@@ -1,14 +1,23 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test install lint
+.PHONY: run test test-all test-slow install lint
 
 run: .venv/installed
 	$(BIN)/disq serve --demo
 
-# Three processes fill two cores, since many tests wait for a server or a browser.
+# Three processes fill two cores, since many tests wait for a server or a browser. Tests start many
+# more, which are far quicker with cached bytecode.
+PYTEST := OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist worksteal
+
 test: .venv/dev-installed
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(TESTS)
+	$(PYTEST) -m 'not slow and not gpu and not allennlp' $(TESTS)
+
+test-all: .venv/dev-installed
+	$(PYTEST) $(TESTS)
+
+test-slow: .venv/dev-installed
+	$(PYTEST) -m slow $(TESTS)
 
 install: .venv/installed
 

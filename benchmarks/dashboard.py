@@ -54,7 +54,7 @@ def fill_study(labels: int) -> None:
     from annotation.studies.results.label_imports import import_file
 
     corpus = scripted.add_copies(labels // 2 // DEMO_PAIRS + 1)
-    study = create_study(None, name="large", corpus=corpus, size=labels // 2)
+    study = create_study(None, name="large", corpus=corpus, size=labels // 2, counterfactuals=0)
     chance = random.Random(0)
     with tempfile.NamedTemporaryFile("w") as file:
         print("item,rater,label", file=file)

@@ -56,7 +56,8 @@ def measure(count: int, events: bool) -> float:
         with table.open("w", encoding="utf-8", newline="") as file:
             file.writelines(csv_lines(columns, relations(count)))
         run_disq(home, "user", "list")  # so that creating the database is not timed
-        output, seconds, peak = run_disq(home, "import", str(table), "--name", "made-up", "--json")
+        named = ("--name", "made-up", "--language", "en")
+        output, seconds, peak = run_disq(home, "import", str(table), *named, "--json")
         if json.loads(output)["discourses"] != count:
             raise SystemExit(f"Not every relation was imported: {output}")
         size = table.stat().st_size / 1e6

@@ -15,8 +15,8 @@ from statistics import mean
 from disq.backends import ModelSpec, load
 from disq.banks.bank import make_bank
 from disq.judging import Case, judge, load_examples
-from disq.questions.claims import Claims
-from disq.questions.protocol import load_protocol
+from disq.questioning.claims import Claims
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from disq.stats.roc import auc_within_forms
 

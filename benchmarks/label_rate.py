@@ -1,6 +1,6 @@
 """Labels a second through `disq serve`, on SQLite and on PostgreSQL, beside another checkout.
 
-    git worktree add ../released 869307a
+    git worktree add ../released 4d20232
     python -m benchmarks.label_rate --beside ../released
 
 Scripted annotators send one label a request, without a pause, in one study. They share the

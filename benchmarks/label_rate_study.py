@@ -1,4 +1,4 @@
-"""Makes the study for `label_rate.py` and `stalls.py`, inside an installation of any release."""
+"""Makes the study for `label_rate.py` and `stalls.py`, inside an installation."""
 
 import json
 
@@ -19,7 +19,7 @@ def enrol(people: int, overlap: int, labels: int) -> None:
     """Prints each member's address, cookie and key. The first starts with so many labels."""
     names = [User.objects.create(username=f"script{n}").username for n in range(people)]
     design = {"name": "rate", "corpus": Corpus.objects.get().pk, "sampling": "all"}
-    design |= {"overlap": overlap, "annotators": names}
+    design |= {"overlap": overlap, "counterfactuals": 0, "annotators": names}
     admin = signed_in(User.objects.create(username="admin", role="admin"))
     reply = admin.post("/api/v1/studies/", design, content_type="application/json")
     assert reply.status_code == 201, reply.content
@@ -36,8 +36,7 @@ def enrol(people: int, overlap: int, labels: int) -> None:
 def add_labels(member: Member, count: int) -> None:
     """Writes the rows that labelling the first items would, which would take minutes."""
     items = list(member.study.items.order_by("position").values_list("pk", flat=True)[:count])
-    slot = "has_slot" if hasattr(Assignment, "has_slot") else "has_place"
-    said = {"answer": "yes", "answered_at": timezone.now(), slot: True}
+    said = {"answer": "yes", "answered_at": timezone.now(), "has_slot": True}
     made = Assignment.objects.bulk_create(
         Assignment(member=member, item_id=item, **said) for item in items
     )

@@ -1,6 +1,6 @@
 """A large lab's data, and the heavy things that its admin does through the pages.
 
-Each operation returns a few words on how it went. All work on release 0.1.0 too.
+Each operation returns a few words on how it went.
 """
 
 import html
@@ -140,7 +140,7 @@ class LargeLab:
 
     def review(self, **choices: Any) -> str:
         usual = {"protocol": "standard", "layouts": "v1", "paraphrases": "plain", "seed": 0}
-        usual |= {"features": "none", "dtype": "auto", "models": f"{MODEL} at mock"}
+        usual |= {"features": "none", "dtype": "auto", "chat": "on", "models": f"{MODEL} at mock"}
         return self.submit("/runs/new/", **usual | {"banks": self.bank} | choices)
 
     def launch(self, **choices: Any) -> str:
@@ -238,10 +238,8 @@ def poll_jobs(lab: LargeLab) -> str:
     lab.endpoint.fault_for = lambda prompt: Fault(429, seconds=5)  # so that no job ends
     models = "\n".join(f"model-{number} at mock" for number in range(200))
     page = lab.launch(banks=demo, sample=1, models=models)
-    if jobs := re.findall(r'data-job="(\d+)"', page):
-        addresses = [f"/jobs/progress/?jobs={','.join(jobs)}"]
-    else:
-        addresses = re.findall(r"/jobs/\d+/progress/", page)
+    jobs = re.findall(r'data-job="(\d+)"', page)
+    addresses = [f"/jobs/progress/?jobs={','.join(jobs)}"]
     report = lab.timed(lambda: [lab.open(address) for address in addresses * 5])
     lab.cancel_jobs()
     lab.endpoint.fault_for = lambda prompt: None
@@ -250,8 +248,8 @@ def poll_jobs(lab: LargeLab) -> str:
 
 def broken_import(lab: LargeLab) -> str:
     """Kills an import once it has written a part, and starts a second server."""
-    drafts = "SELECT id FROM annotation_corpus WHERE NOT ready"
-    written = f"SELECT COUNT(*) FROM annotation_discourse WHERE corpus_id IN ({drafts})"
+    hidden = "SELECT id FROM annotation_corpus WHERE NOT ready"
+    written = f"SELECT COUNT(*) FROM annotation_discourse WHERE corpus_id IN ({hidden})"
     importing = lab.site.start("import", lab.file, "--name", "broken")
     while lab.one(written) < 1000:
         assert importing.poll() is None, importing.log.read_text()
@@ -259,7 +257,7 @@ def broken_import(lab: LargeLab) -> str:
     importing.kill()
     importing.wait()
     url = lab.site.url
-    report = lab.timed(lambda: lab.site.serve(), lambda: not lab.site.query(drafts), 30)
+    report = lab.timed(lambda: lab.site.serve(), lambda: not lab.site.query(hidden), 30)
     lab.site.url = url
     lab.site.processes[-1].terminate()
     return f"swept: {report.partition(',')[0]}"

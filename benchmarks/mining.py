@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from disq.readers import ReadOptions, survey_corpus
+from disq.readers import ReadOptions, preview_corpus
 from disq.records import Discourse
 
 TEXT = ReadOptions(format="text")
@@ -43,7 +43,7 @@ def agreement(folder: Path, files: list[Path]) -> None:
     mined, annotated, same, missed = (Counter[str]() for _ in range(4))
     for raw in files:
         genre, text = raw.name.rsplit("_", 1)[0], raw.read_text("utf-8")
-        for discourse in survey_corpus(raw, TEXT).discourses:
+        for discourse in preview_corpus(raw, TEXT).discourses:
             senses = annotated_senses(folder / "gold/00" / raw.name, text, discourse)
             for key in (genre, "all"):
                 mined[key] += 1
@@ -68,7 +68,7 @@ def speed(files: list[Path]) -> None:
             times = []
             for _ in range(3):
                 start = time.process_time()
-                survey_corpus(path, TEXT)
+                preview_corpus(path, TEXT)
                 times.append(time.process_time() - start)
             seconds.append(min(times))
             print(f"{path.stat().st_size:>10,} bytes: {seconds[-1]:.3f} CPU seconds")

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from disq.backends.answer_words import read_text
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 
 FOLDER = Path(__file__).parents[1] / "tests/fixtures/replies"
 

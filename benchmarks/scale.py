@@ -4,6 +4,7 @@
 
 The answers are random numbers, in a throwaway database. No model is asked.
 """
+# ruff: noqa: E402 (Django starts between the imports)
 
 import os
 import random
@@ -23,21 +24,21 @@ from disqsite.startup import start_django
 
 start_django()
 
-from django.db import connection  # noqa: E402
-from django.test import Client  # noqa: E402
+from django.db import connection
+from django.test import Client
 
-from annotation.accounts.services import create_user, new_password  # noqa: E402
-from annotation.importing.services import import_corpus  # noqa: E402
-from annotation.jobs.foreground import work_here  # noqa: E402
-from disq import backends  # noqa: E402
-from disq.questions.generator import LAYOUTS  # noqa: E402
-from disq.questions.protocol import load_protocol  # noqa: E402
-from disq.readers import read_corpus  # noqa: E402
-from disq.support.hashing import text_hash  # noqa: E402
-from evaluation.models import Answer, Run  # noqa: E402
-from evaluation.runs.plans import Plan  # noqa: E402
-from evaluation.runs.services import launch  # noqa: E402
-from tests.support.banks import DEMO  # noqa: E402
+from annotation.corpora.importing.services import import_corpus
+from annotation.platform.accounts.services import create_user, new_password
+from annotation.platform.jobs.foreground import work_here
+from disq import backends
+from disq.questioning.generator import LAYOUTS
+from disq.questioning.protocol import load_protocol
+from disq.readers import read_corpus
+from disq.support.hashing import text_hash
+from evaluation.models import Answer, Run
+from evaluation.runs.plans import Plan
+from evaluation.runs.services import launch
+from tests.support.banks import DEMO
 
 MODELS = 30  # in four layouts, on a bank of TED's size
 
@@ -103,7 +104,7 @@ def pages():
         "leaderboard": board,
         "its first figure": f"{board}?exhibit=ranking&format=svg",
         "results page": page,
-        "its first figure ": f"{page}?exhibit=overview&format=svg",
+        "its first figure ": f"{page}?exhibit=relations&format=svg",
         "inconsistent answers": f"{page}questions/?only=inconsistent",
         "export of a run": f"{page}answers.csv",
     }.items():

@@ -45,7 +45,7 @@ events = dict(zip(arguments, extract_events(arguments, tagger), strict=True))
 rate = len(arguments) / (time.perf_counter() - began)
 ours = [(argument, event.text) for argument in arguments for event in events[argument]]
 
-print(f"{len(arguments)} arguments, {rate:.0f} a second on {torch.get_num_threads()} thread(s)")
+print(f"{len(arguments)} arguments, {rate:.0f} a second on {torch.get_num_threads()} threads")
 for name, found in (("the bank's", theirs), ("ours", ours)):
     print(
         f"{name}: {len(found)} events, {mean(length(text) for _, text in found):.1f} words on "

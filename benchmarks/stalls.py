@@ -1,6 +1,6 @@
 """How long annotators wait while an admin does the heaviest things that a large lab does.
 
-    git worktree add ../released 869307a
+    git worktree add ../released 4d20232
     python -m benchmarks.stalls --beside ../released
 
 Scripted annotators label throughout, and at last finish their study. The command fails if this

@@ -1,14 +1,21 @@
 """Discursive Socratic Questioning. Only the names in `__all__` are public."""
 
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from disq import questions
 from disq.errors import DisqError
 
 if TYPE_CHECKING:
-    from disq.api import Endpoint, Evaluation, compare, evaluate, load_bank, load_run, score
+    from disq.api import (
+        Endpoint,
+        Evaluation,
+        compare,
+        evaluate,
+        load_bank,
+        load_run,
+        questions,
+        score,
+    )
 
 __all__ = [
     "DisqError",
@@ -28,17 +35,3 @@ def __getattr__(name: str) -> Any:
     if name in __all__:
         return getattr(import_module("disq.api"), name)
     raise AttributeError(f"module 'disq' has no attribute {name!r}")
-
-
-class _QuestionsPackage(ModuleType):
-    """`disq.questions` names both a package and a function, so calling the package calls that."""
-
-    @property
-    def __wrapped__(self) -> Any:  # inspect.signature follows this
-        return __getattr__("questions")
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self.__wrapped__(*args, **kwargs)
-
-
-questions.__class__ = _QuestionsPackage

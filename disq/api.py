@@ -19,17 +19,17 @@ from disq.banks.selection import Selection
 from disq.errors import DisqError, warn_user
 from disq.exhibits import cell_text
 from disq.exhibits.of_runs import summary_table
-from disq.questions.generator import Variant
-from disq.questions.identity import questions_hash
-from disq.questions.interrogation import interrogate
-from disq.questions.protocol import Protocol, load_protocol, standard_for
+from disq.questioning.generator import Variant
+from disq.questioning.identity import questions_hash
+from disq.questioning.interrogation import interrogate
+from disq.questioning.protocol import Protocol, load_protocol, standard_for
 from disq.runs.files import read_run_file, run_lines
 from disq.runs.record import FinishedRun, outside_run, provenance_of
 from disq.runs.rows import answer_rows, difference_rows
 from disq.scoring.answer_files import AnswerOptions, answers_in_memory, read_answers
 from disq.scoring.disq_formula import PARTS
 from disq.scoring.warnings import heading_of
-from disq.support.files import draft_of
+from disq.support.files import written_whole
 from disq.support.hashing import data_hash
 
 _DISCOURSES_AT_ONCE = 10
@@ -55,7 +55,10 @@ class Evaluation:
     def save(self, path: str | Path, *, model: str = "") -> None:
         """Write a run file, for `disq import-run` or `load_run`. `model` renames the model."""
         run = _run_of(self)
-        with draft_of(Path(path)) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        with (
+            written_whole(Path(path)) as unfinished,
+            unfinished.open("w", encoding="utf-8", newline="") as file,
+        ):
             file.writelines(run_lines(run.named(model or run.model)))
 
     def __repr__(self) -> str:
@@ -67,13 +70,14 @@ class Evaluation:
         return "\n".join([*lines, table.note, *warnings])
 
 
-def load_bank(path: str | Path, *, encoding: str = "") -> Bank:
+def load_bank(path: str | Path, *, encoding: str = "", language: str = "") -> Bank:
     """Reads the authors' JSON, an exported bank, or a table with two events in each row.
 
     An exported bank may be a file, a folder, a zip or "hf://datasets/OWNER/NAME".
     The encoding is detected unless it is given. A guess is reported as a `UserWarning`.
+    A file that states no language is taken for English, unless you give one, such as "de".
     """
-    return read_bank(path, encoding)
+    return read_bank(path, encoding, language)
 
 
 def load_run(path: str | Path, bank: Bank) -> Evaluation:

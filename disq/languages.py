@@ -1,7 +1,7 @@
 """Language codes, as corpora, banks and protocols state them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import langcodes
 
@@ -22,6 +22,8 @@ _OTHER_WORD = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _WORDS_TO_TELL = 10
+_SAMPLE = 300  # texts
+MUCH_FOREIGN = 0.2  # a `foreign_share` that no English corpus reaches
 
 
 def language_code(stated: str) -> str:
@@ -65,6 +67,12 @@ def looks_english(text: str) -> bool:
     """Guess from its script and function words whether a text is English. A short one passes."""
     is_short = len(_WORD.findall(text)) < _WORDS_TO_TELL
     return not looks_foreign(text) and (is_short or _count(_ENGLISH_WORD, text) > 0)
+
+
+def foreign_share(texts: Sequence[str]) -> float:
+    """The share of an even sample of these texts that look like another language."""
+    sample = texts[:: len(texts) // _SAMPLE + 1]
+    return sum(not looks_english(text) for text in sample) / max(len(sample), 1)
 
 
 def _count(pattern: re.Pattern[str], text: str) -> int:

@@ -7,8 +7,8 @@ from django.contrib import admin
 from django.db import models
 from django.http import HttpRequest
 
-from annotation.accounts.forms import SignInForm
-from annotation.accounts.services import audit
+from annotation.pages.accounts.forms import SignInForm
+from annotation.platform.accounts.services import audit
 from disqsite.upkeep.schema import APPS
 
 # None of these can change a score, or the text that a label was given for.

@@ -16,10 +16,11 @@ from annotation.api import (
     studies,
     withdrawals,
 )
-from annotation.web.pages import researchers
-from evaluation import api as runs
-from evaluation.ceilings.api import Ceilings
-from evaluation.results import api as results
+from annotation.pages.common.helpers import researchers
+from evaluation.api import leaderboards as results
+from evaluation.api import runs
+from evaluation.api.audits import Audits
+from evaluation.api.ceilings import Ceilings
 
 router = SimpleRouter(use_regex_path=False)
 for resource in (
@@ -28,7 +29,7 @@ for resource in (
     *(studies.Studies, labels.Items, labels.Labels, labels.Rulings),
     *(withdrawals.Members, withdrawals.Imports, banks.Banks),
     *(protocols.Protocols, runs.Experiments, runs.Runs, runs.Answers, jobs.Jobs),
-    *(results.Leaderboards, Ceilings, endpoints.Endpoints),
+    *(results.Leaderboards, results.Reports, Ceilings, Audits, endpoints.Endpoints),
 ):
     router.register(name := resource.__name__.lower(), resource, basename=f"api-{name}")
 

@@ -4,6 +4,6 @@ from celery import Celery
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "disqsite.settings")
 
-app = Celery("disq", include=["annotation.jobs.tasks"])
+app = Celery("disq", include=["annotation.platform.jobs.tasks"])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()  # the web server's threads must find it too

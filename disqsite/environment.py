@@ -1,13 +1,43 @@
 """Parses and checks environment variables. Errors never repeat a URL: it may hold a password."""
 
+import os
 import re
+import secrets
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import SplitResult, urlsplit
 
 import dj_database_url
+from platformdirs import user_data_path
 
 from disq.errors import DisqError
+
+
+def data_folder() -> Path:
+    """Makes the folder that holds all state that is not on a database server."""
+    folder = Path(os.environ.get("DISQ_HOME") or user_data_path("disq")).expanduser().absolute()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise DisqError(
+            f"Cannot create the data folder {folder} ({error.strerror}). "
+            "Set DISQ_HOME to a folder that you can write to."
+        ) from error
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    path = folder / "secret-key"
+    if not path.exists():
+        # Link a finished file, so that processes starting together all read the same whole key.
+        with tempfile.NamedTemporaryFile("w", dir=folder) as unfinished:
+            unfinished.write(secrets.token_urlsafe(50))
+            unfinished.flush()
+            with suppress(FileExistsError):
+                path.hardlink_to(unfinished.name)
+    return path.read_text()
 
 
 def database(url: str, home: Path) -> dict[str, Any]:

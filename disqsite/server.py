@@ -1,5 +1,6 @@
 """The web server, and the workers that it keeps alive."""
 
+import gc
 import os
 import socket
 import subprocess
@@ -11,14 +12,13 @@ from typing import Any
 from django.conf import settings
 from waitress import create_server
 
-from annotation.accounts.services import create_first_admin
 from annotation.models import Queue
+from annotation.platform.accounts.services import create_first_admin
 from disq.errors import DisqError
-from disqsite.threads import THREADS, share_time
 from disqsite.wsgi import application
 
 SERVER_OPTIONS: dict[str, Any] = {
-    "threads": THREADS,
+    "threads": 32,  # so that slow pages leave some for labels; each may have a database connection
     "connection_limit": 1000,
     "asyncore_use_poll": True,
     # Keep an unread reply in a temporary file, so that a slow reader holds no thread.
@@ -48,6 +48,9 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
         add_demo()
     for slow in (settings.ROOT_URLCONF, "scipy.special", "scipy.sparse"):  # for a fast first page
         import_module(slow)
+    gc.freeze()  # all that is loaded by now stays, so collections need not look at it
+    # A label waits for Python's lock after every statement: by default 5 ms, beside a busy thread.
+    sys.setswitchinterval(0.0005)
     server = create_server(application, sockets=[listener], **SERVER_OPTIONS, **_proxy_options())
     shown = f"[{host}]" if family == socket.AF_INET6 else host
     print(f"Your data is in {settings.DISQ_HOME}")
@@ -61,7 +64,6 @@ def run_server(host: str, port: int, demo: bool, queues: list[str]) -> None:
     # Two workers, so that an import never waits for a model.
     groups = [q for q in queues if q == Queue.LIGHT], [q for q in queues if q != Queue.LIGHT]
     keepers = [threading.Thread(target=_keep_worker, args=(g, stopping)) for g in groups if g]
-    keepers.append(threading.Thread(target=share_time, args=(server.task_dispatcher, stopping)))
     try:
         for keeper in keepers:
             keeper.start()

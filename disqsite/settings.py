@@ -7,31 +7,39 @@ from typing import Any
 
 from disq.backends.base import configured_device
 from disqsite import environment
-from disqsite.data_folder import data_folder, secret_key
+from disqsite.one_host import claim_database
 
-DISQ_HOME = data_folder()
+DISQ_HOME = environment.data_folder()
 DISQ_DEVICE = configured_device()
 DISQ_LEASE_SECONDS = environment.lease_seconds(os.environ.get("DISQ_LEASE_SECONDS") or "30")
 DISQ_FETCH_URL = os.environ.get("DISQ_FETCH_URL") or "https://raw.githubusercontent.com"
 DISQ_PAPER_WORDING = DISQ_HOME / "paper-wording.toml"
 # The function that works on one chunk of each kind of job.
 DISQ_JOB_HANDLERS = {
-    "extract": "annotation.judging.extraction_work.handle",
-    "judge": "annotation.banks.building.handle",
-    "screen": "annotation.judges.screening.handle",
-    "import": "annotation.importing.work.handle",
+    "import": "annotation.corpora.importing.uploads.handle",
+    "extract": "annotation.events.work.handle",
+    "judge": "annotation.judges.work.handle",
+    "verdicts": "annotation.judges.verdict_files.handle",
+    "judge-scores": "annotation.studies.results.judge_scores.handle",
+    "study": "annotation.studies.design.services.handle",
+    "labels": "annotation.studies.results.label_uploads.handle",
     "freeze": "annotation.banks.freezing.handle",
-    "delete": "disqsite.upkeep.deleting.handle",
+    "compare": "annotation.banks.comparing.handle",
     "launch": "evaluation.runs.preparing.handle",
-    "run": "evaluation.runs.work.handle",
     "pilot": "evaluation.runs.pilots.handle",
+    "run": "evaluation.runs.work.handle",
+    "answers": "evaluation.runs.importing.uploads.handle",
+    **dict.fromkeys(
+        ("suspects", "mends", "audit", "next-version"), "evaluation.audits.work.handle"
+    ),
+    "delete": "disqsite.upkeep.deleting.handle",
 }
 
 DATA_UPLOAD_MAX_NUMBER_FILES = 500  # each may hold a file descriptor
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has a field for each ticked annotator
 
 DEBUG = False
-SECRET_KEY = os.environ.get("DISQ_SECRET_KEY") or secret_key(DISQ_HOME)
+SECRET_KEY = os.environ.get("DISQ_SECRET_KEY") or environment.secret_key(DISQ_HOME)
 ROOT_URLCONF = "disqsite.urls"
 WSGI_APPLICATION = "disqsite.wsgi.application"
 TIME_ZONE = "UTC"
@@ -42,7 +50,6 @@ DISQ_URL = environment.public_url(os.environ.get("DISQ_URL", ""))
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]"]
 FORCE_SCRIPT_NAME = DISQ_URL.path or None
 SESSION_COOKIE_PATH = CSRF_COOKIE_PATH = DISQ_URL.path + "/"
-SESSION_ENGINE = "annotation.accounts.sessions"
 SESSION_COOKIE_NAME = "disq-session"  # another Django site may share the host
 if DISQ_URL.netloc:
     ALLOWED_HOSTS.append(re.sub(r":\d+$", "", DISQ_URL.netloc))
@@ -70,18 +77,19 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "annotation.web.middleware.content_security_policy",
+    "annotation.pages.common.middleware.content_security_policy",
+    "annotation.pages.common.once.release_repeats",  # only once the session is saved
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
-    "annotation.web.middleware.RequireSignIn",
+    "annotation.pages.common.middleware.RequireSignIn",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "annotation.web.middleware.ExplainErrors",
-    "annotation.web.once.SubmitOnce",
+    "annotation.pages.common.middleware.ExplainErrors",
+    "annotation.pages.common.once.SubmitOnce",
 ]
-CSRF_FAILURE_VIEW = "annotation.web.once.expired_form"
+CSRF_FAILURE_VIEW = "annotation.pages.common.once.expired_form"
 # A message in a cookie would be lost with the reply to the first click of a double click.
 MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"
 
@@ -101,8 +109,9 @@ TEMPLATES = [
                 "django.contrib.messages.context_processors.messages",
             ],
             "builtins": [
-                "annotation.templatetags.pages",
-                "disqsite.home.tags",
+                "annotation.pages.common.tags",
+                "annotation.pages.studies.tags",
+                "disqsite.home.steps",
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
             ],
@@ -115,9 +124,11 @@ WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 DATABASES = {"default": environment.database(os.environ.get("DATABASE_URL", ""), DISQ_HOME)}
+if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+    claim_database(Path(DATABASES["default"]["NAME"]))  # here, before any connection opens it
 
 AUTH_USER_MODEL = "annotation.User"
-AUTHENTICATION_BACKENDS = ["annotation.accounts.throttle.ThrottledBackend"]
+AUTHENTICATION_BACKENDS = ["annotation.platform.accounts.throttle.ThrottledBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

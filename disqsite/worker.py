@@ -13,12 +13,13 @@ from celery.signals import worker_shutting_down
 from django.conf import settings
 from django.db import Error, connection
 
-from annotation.database import explain
-from annotation.jobs import presence
-from annotation.jobs.working import gpu_lost
 from annotation.models import Queue
+from annotation.platform.jobs import presence
+from annotation.platform.jobs.working import gpu_lost
+from annotation.platform.storage.database import explain
 from disq.backends.local.gpus import unusable_gpu
 from disqsite.celery import app
+from disqsite.one_host import marks
 
 LOOK_SECONDS = 0.5
 REPORT_SECONDS = 5
@@ -86,4 +87,5 @@ def _leave(status: int = 0, **_: object) -> NoReturn:
     farewell = threading.Thread(target=say_farewell, daemon=True)
     farewell.start()
     farewell.join(timeout=5)
+    marks.close()
     os._exit(status)

@@ -2,10 +2,10 @@
 
 from django.db.models import F, QuerySet
 
-from annotation.access import banks_for
 from annotation.models import User
+from annotation.platform.access import banks_for, corpora_for
 from disq.errors import DisqError
-from evaluation.models import IMPORT_JOB, Answer, Run
+from evaluation.models import IMPORT_JOB, Answer, Audit, Run
 
 
 def runs_for(user: User) -> QuerySet[Run]:
@@ -29,3 +29,9 @@ def run_numbered(user: User, number: str) -> Run:
 
 def answers_for(user: User) -> QuerySet[Answer]:
     return Answer.objects.filter(run__in=runs_for(user))
+
+
+def audits_for(user: User) -> QuerySet[Audit]:
+    """An audit rests on a corpus's runs and on all its studies, so its own study is not enough."""
+    audits = Audit.objects.filter(study__ready=True, study__corpus__in=corpora_for(user))
+    return audits.select_related("study__corpus", "bank")

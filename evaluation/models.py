@@ -1,20 +1,17 @@
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any
 
 from django.db import models
 from django.urls import reverse
 
-from annotation.database import storable
-from annotation.models import Bank, Job
+from annotation.models import Bank, Job, Study
 from annotation.models.hiding import Hideable
-from annotation.models.people import Made
+from annotation.models.people import Made, StoredById
 from disq.backends import base
 from disq.exhibits.words import variant_words
-from disq.questions.generator import Variant, question_id
-from disq.questions.protocol import Protocol
-from disq.scoring.outcomes import thinking_mark
-from disq.scoring.warnings import marked_warnings
+from disq.questioning.generator import Variant, question_id
+from disq.questioning.protocol import Protocol
+from disq.scoring.warnings import marked_warnings, thinking_mark
 
 IMPORT_JOB = "import-run"  # the kind of job of a run that came from a file; it has no chunks
 
@@ -28,7 +25,7 @@ class Experiment(Made):
     other_protocols = models.JSONField(default=dict)
     chat = models.BooleanField()
     reuse = models.BooleanField(null=True)  # None: reuse for local models only
-    signature = models.CharField(max_length=64, db_index=True)  # equal for a repeated command
+    signature = models.CharField(max_length=64, db_index=True)  # the hash of an imported run
 
     def __str__(self) -> str:
         return f"Experiment {self.pk}"
@@ -37,7 +34,7 @@ class Experiment(Made):
         return reverse("experiment", args=[self.pk])
 
 
-class Run(Hideable):
+class Run(Hideable, StoredById):
     """One model, bank and variant. The runs of one model and bank share a job."""
 
     experiment = models.ForeignKey(Experiment, models.CASCADE, related_name="runs")
@@ -68,10 +65,27 @@ class Run(Hideable):
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.pk])
 
+    @property
+    def leaderboard_address(self) -> str:
+        """The address of the ranking that has this run."""
+        query = {"variant": f"{self.paraphrase} {self.feature}"}
+        return reverse("leaderboard", args=[self.leaderboard], query=query)
+
     @cached_property
     def protocol(self) -> Protocol:
         launch = self.experiment
         return Protocol(launch.other_protocols.get(self.protocol_hash, launch.protocol_data))
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether an audit carried its answers over from an earlier version of its bank."""
+        return "carried_from" in self.provenance
+
+    @cached_property
+    def origin(self) -> "Run":
+        """The earliest stored run that it was carried over from, or else the run itself."""
+        earlier = self.is_carried and Run.objects.filter(pk=self.provenance["carried_from"]).first()
+        return earlier.origin if earlier else self
 
     @property
     def variant(self) -> Variant:
@@ -156,17 +170,19 @@ class Answer(models.Model):
     def outcome(self) -> str:
         return base.Answer(self.value, finish=self.finish).outcome
 
-    @staticmethod
-    def fields_of(answer: base.Answer) -> dict[str, Any]:
-        """Give the field values that store an answer: the reverse of `as_record`."""
-        counts = ("input_tokens", "output_tokens", "reasoning_tokens")
-        return {
-            "value": answer.value,
-            "p_true": answer.p_true,
-            "p_false": answer.p_false,
-            "top": [(storable(token), probability) for token, probability in answer.top],
-            "text": storable(answer.text),
-            "reasoning": storable(answer.reasoning),
-            "finish": storable(answer.finish)[:40],
-            **dict(zip(counts, answer.usage or (None, None, None), strict=True)),
-        }
+
+class Audit(Made):
+    """What a study of a bank's suspects was drawn from. The study holds its items and labels."""
+
+    study = models.OneToOneField(Study, models.CASCADE, related_name="audit")
+    bank = models.ForeignKey(Bank, models.SET_NULL, null=True, blank=True, related_name="audits")
+    protocol_hash = models.CharField(max_length=64)
+    chosen_by = models.JSONField(default=list)  # the models that had a say in the suspects
+    # For each claim of the bank: its id, discourse, pair, false form, form and stratum.
+    claims = models.JSONField()
+
+    def __str__(self) -> str:
+        return self.study.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("audit", args=[self.study_id])

@@ -47,11 +47,12 @@ def wait_for(job):
 
 
 def verify(corpus, size):
-    study = post("studies/", name=f"{corpus['name']} check", corpus=corpus["id"], size=size)["id"]
+    made = post("studies/", name=f"{corpus['name']} check", corpus=corpus["id"], size=size)
+    study, wanted = made["id"], made["overlap"] * (size + made["counterfactuals"])
     print(
         "Send this to two annotators:", post(f"studies/{study}/invites/", uses=2)["url"], flush=True
     )
-    while call("GET", "labels/", params={"study": study, "page_size": 1})["count"] < 2 * size:
+    while call("GET", "labels/", params={"study": study, "page_size": 1})["count"] < wanted:
         time.sleep(2)
     for raters in call("GET", f"studies/{study}/agreement/")["pairs"]:
         print(" and ".join(raters["raters"]), "agree on", raters["agreement"])

@@ -1,5 +1,5 @@
 // Drops the second click of a double click, so that the reply to the first one is what is shown.
-// The server does not rely on this: see annotation/web/once.py.
+// The server does not rely on this: see annotation/pages/common/once.py.
 const DOUBLE_CLICK_MS = 700;
 let last = null;
 

@@ -4,7 +4,7 @@ import { Outbox } from "./outbox.js";
 
 // An answer this soon after an item appears was meant for the item before it.
 const UNSEEN_MS = { key: 150, pointer: 350, unasked: 1000 };
-const KEYS = { y: "yes", n: "no", s: "skip", f: "flag", u: "undo", c: "context", h: "help", "?": "help" };
+const KEYS = { y: "yes", n: "no", s: "skip", f: "flag", u: "undo", k: "keep", c: "context", h: "help", "?": "help" };
 const ANSWERS = ["yes", "no", "skip"];
 
 const $ = (selector) => document.querySelector(selector);
@@ -20,7 +20,7 @@ let awayFor = 0; // time spent away from the page since shownAt
 let readyTimer = null;
 let withContext = false;
 const answered = new Set(); // tokens answered in any tab, which a stale reply may still list
-const undoable = [];
+const undoable = []; // each is [the item as it was, the action that makes it so again]
 
 const outbox = new Outbox(setup, {
   change() {
@@ -70,26 +70,38 @@ function record(item, action, more = {}) {
 
 function answer(action) {
   if (!shown || !("ready" in $("#item").dataset)) return;
-  undoable.push({ ...shown, recalled: true, undone: action });
+  undoable.push([{ ...shown, recalled: true, undone: action }, "undo"]);
   const milliseconds = performance.now() - shownAt - awayFor;
   record(shown, action, { revises: Boolean(shown.answer), milliseconds });
 }
 
 function undo() {
-  const item = undoable.pop();
+  const [item, action] = undoable.pop() ?? [];
   if (!item) return;
   queue = [item, ...queue.filter(({ token }) => token !== item.token)];
-  record(item, "undo");
+  record(item, action, action === "flag" ? { comment: item.comment } : {});
+}
+
+// Leaves an item that was opened for revision as it is.
+function keep() {
+  if (!shown?.answer) return;
+  queue.shift();
+  showItem(UNSEEN_MS.key);
+  showStatus();
 }
 
 function flag() {
   if (!shown) return;
   const item = shown;
   $("#comment").value = item.comment;
+  $('#flag [value="unflag"]').hidden = !item.flagged;
   $("#flag form").onsubmit = ({ submitter }) => {
-    if (submitter?.value === "cancel") return;
-    Object.assign(item, { flagged: true, comment: $("#comment").value.trim() });
-    record(item, "flag", { comment: item.comment });
+    const action = submitter?.value ?? "flag";
+    if (action === "cancel") return;
+    undoable.push([{ ...item, recalled: true }, item.flagged ? "flag" : "unflag"]);
+    item.flagged = action === "flag";
+    item.comment = item.flagged ? $("#comment").value.trim() : "";
+    record(item, action, { comment: item.comment });
   };
   $("#flag").showModal();
 }
@@ -98,6 +110,7 @@ function act(action) {
   if (ANSWERS.includes(action)) answer(action);
   else if (action === "undo") undo();
   else if (action === "flag") flag();
+  else if (action === "keep") keep();
   else if (action === "help") $("#help").showModal();
   else withContext = !withContext;
   showExtras();
@@ -146,6 +159,7 @@ function showExtras() {
   $("#remarks").textContent = remarks.filter(Boolean).join(" · ");
   $("#context").hidden = !(withContext && shown?.context);
   $('[data-action="context"]').ariaExpanded = !$("#context").hidden;
+  $('[data-action="keep"]').hidden = !shown?.answer;
   const usable = { skip: shown, flag: shown, undo: undoable.length, context: shown?.context };
   for (const [action, yes] of Object.entries(usable)) $(`[data-action="${action}"]`).disabled = !yes;
 }

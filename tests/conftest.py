@@ -31,7 +31,7 @@ def _migrated(tmp_path_factory, request):
     server = request.getfixturevalue("postgres") if os.environ.get("DISQ_TEST_POSTGRES") else None
     installation = Installation(tmp_path_factory.mktemp("migrated"), server)
     installation.shell(
-        "from annotation.accounts.services import create_user\n"
+        "from annotation.platform.accounts.services import create_user\n"
         "for name in ('admin', 'researcher', 'annotator1', 'annotator2'):\n"
         f"    create_user(None, name, name.rstrip('12'), {PASSWORD!r})"
     )

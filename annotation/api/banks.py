@@ -10,7 +10,6 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import banks_for, corpora_for, judges_for
 from annotation.api.parts import (
     IdFilter,
     Records,
@@ -22,17 +21,18 @@ from annotation.api.parts import (
     read,
     record,
 )
-from annotation.banks.drafts import Draft, draft_bank
-from annotation.banks.exports import PAIR_FORMATS, pairs_download, questions_download
+from annotation.banks.comparing import compare
 from annotation.banks.outdating import outdated_warnings
 from annotation.banks.policies import DEFAULT
-from annotation.banks.selectors import load_bank, version_before
-from annotation.banks.services import freeze_draft
+from annotation.banks.proposals import Proposal, propose_bank
+from annotation.banks.selectors import version_before
+from annotation.banks.services import freeze_proposal
 from annotation.models import Bank
-from disq.banks.changes import changes_between
+from annotation.pages.banks.downloads import PAIR_FORMATS, pairs_download, questions_download
+from annotation.platform.access import banks_for, corpora_for, judges_for
 from disq.banks.files import FORMATS
 from disq.errors import DisqError
-from disq.questions.generator import FEATURES, LAYOUTS, PARAPHRASES, Variant
+from disq.questioning.generator import FEATURES, LAYOUTS, PARAPHRASES, Variant
 
 
 class BankSerializer(serializers.ModelSerializer):
@@ -90,6 +90,12 @@ class AskingSerializer(serializers.Serializer):
     feature = choice(FEATURES, default="none")
 
 
+class SharingSerializer(serializers.Serializer):
+    restricted_text = serializers.BooleanField(
+        default=False, help_text="Include text whose licence may forbid sharing it."
+    )
+
+
 class Banks(Records):
     """Frozen lists of salient pairs."""
 
@@ -106,15 +112,15 @@ class Banks(Records):
     @extend_schema(request=FreezeSerializer, responses={201: FrozenSerializer})
     def create(self, request: Request) -> Response:
         """Freeze a new version. If nothing has changed, the reply is the latest one."""
-        draft, expected = _draft(request)
-        bank = freeze_draft(request.user, draft, expected)
-        return Response({**BankSerializer(bank).data, "warnings": draft.warnings}, 201)
+        proposal, expected = _proposal(request)
+        bank = freeze_proposal(request.user, proposal, expected)
+        return Response({**BankSerializer(bank).data, "warnings": proposal.warnings}, 201)
 
     @extend_schema(request=FreezeSerializer, responses=OpenApiTypes.OBJECT)
     @action(detail=False, methods=["post"])
     def preview(self, request: Request) -> Response:
         """What a freeze would take and why, what would change, and what is unfinished."""
-        return Response(_draft(request)[0].as_json())
+        return Response(_proposal(request)[0].as_json())
 
     @extend_schema(parameters=[ComparingSerializer], responses=OpenApiTypes.OBJECT)
     @action(detail=True)
@@ -125,13 +131,14 @@ class Banks(Records):
             old = get_object_or_404(self.get_queryset(), pk=asked["old"])
         elif not (old := version_before(bank)):
             raise DisqError(f"{bank} has no earlier version. Give another bank's id as `old`.")
-        return Response(changes_between(load_bank(old), load_bank(bank)).as_json())
+        return Response(compare(old, bank).as_json())
 
-    @gives_file(PAIR_FORMATS)
+    @gives_file(PAIR_FORMATS, SharingSerializer)
     @action(detail=True)
     def export(self, request: Request, pk: int) -> HttpResponseBase:
         """Export the pairs with provenance. json is the authors' format; datasets is a zip."""
-        return pairs_download(self.get_object(), file_format(request, PAIR_FORMATS))
+        chosen = read(SharingSerializer, request.query_params)
+        return pairs_download(self.get_object(), file_format(request, PAIR_FORMATS), **chosen)
 
     @gives_file(FORMATS, AskingSerializer)
     @action(detail=True)
@@ -142,8 +149,8 @@ class Banks(Records):
         return questions_download(bank, asked["protocol"], variant, file_format(request, FORMATS))
 
 
-def _draft(request: Request) -> tuple[Draft, str]:
-    """The draft that a request asks for, and the fingerprint that it expects."""
+def _proposal(request: Request) -> tuple[Proposal, str]:
+    """The proposal that a request asks for, and the fingerprint that it expects."""
     choices = read(FreezeSerializer, request.data)
     expected = choices.pop("fingerprint")
-    return draft_bank(**choices), expected
+    return propose_bank(**choices), expected

@@ -10,13 +10,13 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import discourses_for, pairs_for
 from annotation.api.parts import IdFilter, Records, exporter, filters, read
+from annotation.corpora.importing.reports import skipped_csv
+from annotation.corpora.importing.uploads import import_at_once
 from annotation.corpora.selectors import corpora_with_counts, corpus_lines
-from annotation.importing.reports import skipped_csv
-from annotation.importing.uploads import import_at_once
 from annotation.models import Corpus, Discourse, Event, Pair, State
-from annotation.web.pages import download
+from annotation.pages.common.helpers import download
+from annotation.platform.access import discourses_for, pairs_for
 from disq.readers import ReadOptions
 from disq.readers.content import listed
 

@@ -8,9 +8,9 @@ from rest_framework.response import Response
 
 from annotation.api.parts import Records, read
 from annotation.api.policy import AdminsOnly
-from annotation.endpoints import services
-from annotation.endpoints.forms import SETTINGS
 from annotation.models import Endpoint, Price
+from annotation.pages.endpoints.forms import SETTINGS
+from annotation.platform.endpoints import services
 
 
 class PriceSerializer(serializers.ModelSerializer):
@@ -52,10 +52,8 @@ class Endpoints(Records):
     @extend_schema(request=EndpointSettingsSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Change some settings. A job takes the address, key and concurrency when it is resumed."""
-        endpoint, sent = (
-            self.get_object(),
-            EndpointSettingsSerializer(data=request.data, partial=True),
-        )
+        endpoint = self.get_object()
+        sent = EndpointSettingsSerializer(data=request.data, partial=True)
         sent.is_valid(raise_exception=True)
         services.edit_endpoint(request.user, endpoint, sent.validated_data)
         return Response(EndpointSerializer(endpoint).data)

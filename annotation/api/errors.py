@@ -10,7 +10,7 @@ from django.views.decorators.csrf import csrf_exempt
 from rest_framework import exceptions
 from rest_framework.response import Response
 
-from annotation.database import explain, is_outage
+from annotation.platform.storage.database import explain, is_outage
 from disq.errors import DisqError
 
 logger = logging.getLogger(__name__)

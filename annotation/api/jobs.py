@@ -5,10 +5,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import jobs_for
 from annotation.api.parts import IdFilter, Records, filters, read
-from annotation.jobs.services import cancel_job, resume_job, set_cost_limit
 from annotation.models import Job
+from annotation.platform.access import jobs_for
+from annotation.platform.jobs.services import cancel_job, resume_job, set_cost_limit
 
 
 class ResumeSerializer(serializers.Serializer):

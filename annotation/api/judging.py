@@ -1,5 +1,4 @@
 from dataclasses import replace
-from typing import Any
 
 from django.http.response import HttpResponseBase
 from django_filters import ChoiceFilter
@@ -11,7 +10,6 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import corpora_for, judges_for, screenings_for, verdicts_for
 from annotation.api.jobs import JobSerializer
 from annotation.api.parts import (
     IdFilter,
@@ -25,15 +23,16 @@ from annotation.api.parts import (
     read,
     record,
 )
-from annotation.endpoints.model_choice import endpoint_named
-from annotation.judges.scores import report, scored_lines, scores_of
-from annotation.judges.screening import start_screening
+from annotation.events.languages import EVENTS
+from annotation.events.services import Extracting, start_extraction
+from annotation.judges import services
 from annotation.judges.verdict_files import PROBABILITY_OF, import_verdicts, verdict_lines
-from annotation.judging import services
-from annotation.judging.languages import EVENTS
 from annotation.models import Judge, Screening, Verdict
-from annotation.protocols.selectors import protocol_named
-from annotation.web.pages import download, saved_upload
+from annotation.pages.common.helpers import download, saved_upload
+from annotation.platform.access import corpora_for, judges_for, screenings_for, verdicts_for
+from annotation.platform.endpoints.model_choice import endpoint_named
+from annotation.platform.protocols.selectors import protocol_named
+from annotation.studies.results.judge_scores import report, scored_lines, scores_of
 from disq.backends import DTYPES
 from disq.events import MAX_PAIRS
 from disq.judging import MODES
@@ -56,10 +55,8 @@ class Extractions(viewsets.ViewSet):
     def create(self, request: Request) -> Response:
         """Start a job that finds a corpus's events and candidate pairs."""
         sent = read(ExtractSerializer, request.data)
-        extracting = services.Extracting(
-            "", sent["max_pairs"], sent["beside_imported"], sent["events"]
-        )
-        job = services.start_extraction(request.user, sent["corpus"], extracting)
+        extracting = Extracting("", sent["max_pairs"], sent["beside_imported"], sent["events"])
+        job = start_extraction(request.user, sent["corpus"], extracting)
         return Response(JobSerializer(job).data, 202)
 
 
@@ -69,28 +66,17 @@ class JudgeSerializer(serializers.ModelSerializer):
         fields = ["id", "corpus", "name", "mode", "model_name", "revision", "prompt_hash"]
 
 
-class LanguageModelSerializer(serializers.Serializer):
+class JudgingSerializer(serializers.Serializer):
     corpus = record(corpora_for)
-    model = serializers.CharField(max_length=500)
     endpoint = serializers.SlugField(default=None, help_text="The endpoint that has the model.")
     mode = choice(MODES, default="direct")
     dtype = choice(DTYPES, default="auto")
     protocol = serializers.CharField(default="", help_text="By default, in the corpus's language.")
-
-
-class JudgingSerializer(LanguageModelSerializer):
     model = serializers.CharField(
         max_length=500, default="", allow_blank=True, help_text="By default, the built-in judge."
     )
     threshold = serializers.FloatField(default=None, help_text="The built-in judge's, 0 to 1.")
     sample = number(1, default=None, help_text="Only this many discourses, drawn at random.")
-
-
-def _judging(sent: dict[str, Any]) -> services.Judging:
-    model = sent["model"], sent["dtype"], endpoint_named(sent["endpoint"])
-    protocol = protocol_named(sent["protocol"]).data if sent["protocol"] else None
-    chosen = services.choose_judge(*model, sent["mode"], sent.get("threshold"), protocol=protocol)
-    return replace(chosen, sample=sent.get("sample"))
 
 
 class VerdictFileSerializer(serializers.Serializer):
@@ -123,7 +109,11 @@ class Judges(Records):
     def create(self, request: Request) -> Response:
         """Start a job that asks a judge which of a corpus's pairs are salient."""
         sent = read(JudgingSerializer, request.data)
-        job = services.start_judging(request.user, sent["corpus"], _judging(sent))
+        corpus, sample = sent.pop("corpus"), sent.pop("sample")
+        sent["endpoint"] = endpoint_named(sent["endpoint"])
+        sent["protocol"] = protocol_named(sent["protocol"]).data if sent["protocol"] else None
+        judging = replace(services.choose_judge(**sent), sample=sample)
+        job = services.start_judging(request.user, corpus, judging)
         return Response(JobSerializer(job).data, 202)
 
     @extend_schema(request=VerdictFileSerializer, responses={201: ImportedJudgeSerializer})
@@ -154,12 +144,6 @@ class Judges(Records):
         return download(lines, f"{judge} scored pairs", chosen)
 
 
-class ScreenSerializer(LanguageModelSerializer):
-    judge = record(
-        judges_for, default=None, help_text="Whose accepted pairs; by default, the latest."
-    )
-
-
 class ScreeningSerializer(serializers.ModelSerializer):
     class Meta:
         model = Screening
@@ -167,7 +151,7 @@ class ScreeningSerializer(serializers.ModelSerializer):
 
 
 class Screenings(Records):
-    """Whether a model believes that a counterfactual is true. A study draws those first."""
+    """What `disq screen` of release 0.2.0 stored: a model's view of each counterfactual."""
 
     visible_to = staticmethod(screenings_for)
     serializer_class = ScreeningSerializer
@@ -176,13 +160,6 @@ class Screenings(Records):
         pair=IdFilter(),
         value=ChoiceFilter(choices=Verdict.Value.choices),
     )
-
-    @extend_schema(request=ScreenSerializer, responses={202: JobSerializer})
-    def create(self, request: Request) -> Response:
-        """Start a job that asks a model about each counterfactual of the accepted pairs."""
-        sent = read(ScreenSerializer, request.data)
-        job = start_screening(request.user, sent["corpus"], _judging(sent), sent["judge"])
-        return Response(JobSerializer(job).data, 202)
 
 
 class VerdictSerializer(serializers.ModelSerializer):

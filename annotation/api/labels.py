@@ -6,10 +6,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import items_for, labels_for, rulings_for, studies_for
 from annotation.api.parts import IdFilter, Records, filters, read
 from annotation.models import Adjudication, Assignment, Item
 from annotation.models.labels import MAX_COMMENT
+from annotation.platform.access import items_for, labels_for, rulings_for, studies_for
 from annotation.studies.results import adjudication, corrections
 
 
@@ -20,7 +20,7 @@ class ItemSerializer(serializers.ModelSerializer):
 
 
 class RulingSerializer(serializers.Serializer):
-    holds = serializers.BooleanField(allow_null=True, help_text="null withdraws your ruling.")
+    holds = serializers.BooleanField()
     comment = serializers.CharField(default="", allow_blank=True, max_length=MAX_COMMENT)
 
 

@@ -13,9 +13,9 @@ from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 
-from annotation.access import operator
 from annotation.models import User
-from annotation.web.pages import download
+from annotation.pages.common.helpers import download
+from annotation.platform.access import operator
 from disq.tables import TABLE_FORMATS
 
 LARGEST = 2**31 - 1  # the largest integer that a request may pass to the database

@@ -6,8 +6,8 @@ from drf_spectacular.authentication import TokenScheme
 from rest_framework import authentication, exceptions, negotiation, pagination, permissions
 from rest_framework.request import Request
 
-from annotation.accounts.tokens import user_for_token
 from annotation.models import User
+from annotation.platform.accounts.tokens import user_for_token
 
 
 class BearerToken(authentication.TokenAuthentication):

@@ -5,10 +5,10 @@ from rest_framework.response import Response
 
 from annotation.api.parts import read
 from annotation.models import ProtocolFile
-from annotation.protocols.selectors import all_protocols
-from annotation.protocols.services import add_protocol
-from disq.questions.protocol import Protocol
-from disq.questions.protocol_files import MAX_BYTES
+from annotation.platform.protocols.selectors import all_protocols
+from annotation.platform.protocols.services import add_protocol
+from disq.questioning.protocol import Protocol
+from disq.questioning.protocol_files import MAX_BYTES
 
 
 class ProtocolSerializer(serializers.Serializer):

@@ -2,7 +2,6 @@ from typing import Any
 
 from django.db.models import QuerySet
 from django.http.response import HttpResponseBase
-from django.shortcuts import get_object_or_404
 from django_filters import ChoiceFilter
 from drf_spectacular.utils import extend_schema
 from rest_framework import exceptions, parsers, serializers, viewsets
@@ -10,7 +9,6 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import corpora_for, edits_for, judges_for
 from annotation.api.corpora import DiscourseSerializer, EventSerializer, PairSerializer
 from annotation.api.jobs import JobSerializer
 from annotation.api.judging import VerdictSerializer
@@ -26,17 +24,18 @@ from annotation.api.parts import (
     read,
     record,
 )
-from annotation.judging.services import continue_judging
+from annotation.judges.services import continue_judging
 from annotation.models import Corpus, Discourse, Edit
+from annotation.pages.common.helpers import download
+from annotation.pages.review.forms import KEEP_ACCEPTED, read_upload
+from annotation.platform.access import corpus_or_404, edits_for, judges_for
 from annotation.review import services
 from annotation.review.actions import ACTIONS
 from annotation.review.display import reviews_of
-from annotation.review.drafts import Change
 from annotation.review.evidence import effects_of
 from annotation.review.filters import SHOWS, to_review
-from annotation.review.forms import KEEP_ACCEPTED, read_upload
 from annotation.review.sheet_export import sheet_lines
-from annotation.web.pages import download
+from annotation.review.working_copies import Change
 from disq.senses import SENSES
 from disq.tables import TABLE_FORMATS
 
@@ -153,7 +152,7 @@ class Reviews(viewsets.GenericViewSet):
     def import_sheet(self, request: Request) -> Response:
         """List an edited sheet's changes and, with `confirm`, save them."""
         sent = read(SheetSerializer, request.data)
-        corpus = _corpus(request, sent["corpus"])
+        corpus = corpus_or_404(request.user, sent["corpus"])
         reading = read_upload(corpus, sent["file"], sent["keep_accepted"])
         changes = effects_of(corpus, services.preview(corpus, reading.plans))
         plans = reading.plans if sent["confirm"] else []
@@ -239,19 +238,15 @@ class Edits(Records):
         return super().handle_exception(exceptions.ParseError(str(exc), "stale") if stale else exc)
 
 
-def _corpus(request: Request, pk: int) -> Corpus:
-    return get_object_or_404(corpora_for(request.user), pk=pk)
-
-
 def _searched(request: Request) -> tuple[Corpus, QuerySet[Discourse]]:
     sent = read(SearchSerializer, request.query_params)
-    corpus, only = _corpus(request, sent.pop("corpus")), sent.pop("discourse", None)
+    corpus, only = corpus_or_404(request.user, sent.pop("corpus")), sent.pop("discourse", None)
     found = to_review(corpus, **sent)
     return corpus, found if only is None else found.filter(number=only)
 
 
 def _planned(request: Request) -> tuple[Corpus, services.Plan]:
     sent = read(ChangeSerializer, request.data)
-    corpus, discourse = _corpus(request, sent.pop("corpus")), sent.pop("discourse")
+    corpus, discourse = corpus_or_404(request.user, sent.pop("corpus")), sent.pop("discourse")
     version, keep_accepted = sent.pop("version"), sent.pop("keep_accepted")
     return corpus, services.Plan(discourse, [Change(**sent)], version, keep_accepted)

@@ -1,6 +1,3 @@
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 from django.http.response import HttpResponseBase
 from django_filters import CharFilter
 from drf_spectacular.types import OpenApiTypes
@@ -10,18 +7,19 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import corpora_for, imports_for, judges_for, studies_for
-from annotation.accounts.selectors import user_named
 from annotation.api.parts import IdFilter, Records, choice, exporter, filters, number, read, record
 from annotation.models import Study
+from annotation.pages.common.helpers import download
+from annotation.platform.access import corpora_for, imports_for, judges_for, studies_for
+from annotation.platform.accounts.selectors import user_named
 from annotation.studies.design import members
 from annotation.studies.design import services as design
 from annotation.studies.results import label_files
-from annotation.studies.results.label_imports import import_file
+from annotation.studies.results.label_imports import import_labels
 from annotation.studies.results.statistics import Results
-from annotation.web.pages import download
-from disq.agreement import LabelOptions, agreement_json
-from disq.tables import jsonl_lines
+from disq.agreement import agreement_json
+from disq.agreement.files import given_labels
+from disq.agreement.table import LabelRow
 
 
 class StudySerializer(serializers.ModelSerializer):
@@ -29,7 +27,7 @@ class StudySerializer(serializers.ModelSerializer):
         model = Study
         fields = read_only_fields = [
             *("id", "name", "corpus", "judge", "state", "sampling", "size", "seed", "overlap"),
-            *("counterfactuals", "created_at", "bank"),
+            *("tiebreak", "counterfactuals", "created_at", "bank"),
         ]
 
 
@@ -41,7 +39,10 @@ class DesignSerializer(serializers.Serializer):
     size = number(1, required=False)
     seed = number(default=0)
     overlap = number(1, default=2, help_text="The labels wanted for each item.")
-    counterfactuals = number(default=0)
+    tiebreak = serializers.BooleanField(
+        default=True, help_text="With an overlap of 2, ask a third person where two differ."
+    )
+    counterfactuals = number(required=False, help_text="By default, one for every five pairs.")
     protocol = serializers.CharField(
         default="", help_text="Whose statements are shown. By default, in the corpus's language."
     )
@@ -63,9 +64,9 @@ class GivenLabelSerializer(serializers.Serializer):
     item = serializers.CharField(help_text="The item's name, or its id in the blank sheet.")
     rater = serializers.CharField()
     label = choice(("yes", "no"))
-    statement = serializers.CharField(required=False, allow_blank=True, help_text=_AS_SHOWN)
-    event1 = serializers.CharField(required=False, allow_blank=True, help_text=_AS_SHOWN)
-    event2 = serializers.CharField(required=False, allow_blank=True, help_text=_AS_SHOWN)
+    statement = serializers.CharField(default="", allow_blank=True, help_text=_AS_SHOWN)
+    event1 = serializers.CharField(default="", allow_blank=True, help_text=_AS_SHOWN)
+    event2 = serializers.CharField(default="", allow_blank=True, help_text=_AS_SHOWN)
 
 
 class LabelImportSerializer(serializers.Serializer):
@@ -119,17 +120,9 @@ class Studies(Records):
         study, sent = self.get_object(), read(LabelImportSerializer, request.data)
         if "replaces" in sent and not request.user.is_admin:
             self.permission_denied(request, "Only an admin can replace an import.")
-        with TemporaryDirectory() as folder:
-            path = Path(folder, "labels.jsonl")
-            path.write_text("".join(jsonl_lines(sent["labels"])), encoding="utf-8")
-            # The request names each field and rater itself, so there is nothing to ask.
-            columns = {field: field for field in ("item", "rater", "label")}
-            options = LabelOptions(columns, keep=list({one["rater"] for one in sent["labels"]}))
-            made, added, warnings = import_file(
-                *(request.user, study, path, sent["name"]),
-                options=options,
-                replaces=sent.get("replaces"),
-            )
+        rows = [_label_row(number, **one) for number, one in enumerate(sent["labels"], 1)]
+        file, name = given_labels(rows, sent["name"]), sent["name"]
+        made, added, warnings = import_labels(request.user, study, file, name, sent.get("replaces"))
         return Response({"added": added, "import_id": made and made.pk, "warnings": warnings})
 
     @extend_schema(responses={(200, "*/*"): OpenApiTypes.BINARY})
@@ -144,3 +137,11 @@ class Studies(Records):
     def agreement(self, request: Request, pk: int) -> Response:
         """Agreement in the sample, in the shape of `disq agreement --json`."""
         return Response(agreement_json(Results(self.get_object()).ratings))
+
+
+def _label_row(
+    number: int, item: str, rater: str, label: str, statement: str, event1: str, event2: str
+) -> LabelRow:
+    return LabelRow(
+        item, rater, label == "yes", f"label {number}", "", "", statement, (event1, event2)
+    )

@@ -5,10 +5,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from annotation.access import imports_for, members_for
 from annotation.api.parts import IdFilter, Records, filters, read
 from annotation.models import LabelImport, Member
 from annotation.models.labels import MAX_COMMENT
+from annotation.platform.access import imports_for, members_for
 from annotation.studies.results import withdrawals
 from annotation.studies.results.label_imports import with_sizes
 

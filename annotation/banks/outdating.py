@@ -7,36 +7,38 @@ from itertools import islice
 from django.db.models import Q
 
 from annotation.banks.selectors import bank_discourses
-from annotation.database import snapshot
 from annotation.models import Bank, Corpus, Item, Pair, State
+from annotation.platform.storage.database import snapshot
 from annotation.studies.results.decisions import Evidence
 from disq import records
+from disq.scoring.warnings import OUT_OF_DATE
+from disq.support.plurals import how_many
 
-_HOLDS_REJECTED = "holds {:,} pair(s) that people reject or dispute"
-_HOLDS_EDITED = "holds {:,} pair(s) that reviewers have excluded or replaced"
-_HOLDS_LAPSED = "holds {:,} pair(s) whose confirmation or acceptance no longer counts"
-_OLD_DETAILS = "has an old connective or other senses in {:,} discourse(s)"
-_ASKS_TRUE = "asks {:,} counterfactual(s) that people find true or dispute"
-_LACKS_CONFIRMED = "lacks {:,} pair(s) that people have confirmed"
+# Each fault's words, with the noun that it counts.
+_FAULTS = {
+    "rejected": ("holds {} that people reject or dispute", "pair"),
+    "edited": ("holds {} that reviewers have excluded or replaced", "pair"),
+    "lapsed": ("holds {} whose confirmation or acceptance no longer counts", "pair"),
+    "details": ("has an old connective or other senses in {}", "discourse"),
+    "true": ("asks {} that people find true or dispute", "counterfactual"),
+    "lacking": ("lacks {} that people have confirmed", "pair"),
+}
 
 
 def outdated_warnings(bank: Bank) -> list[str]:
     """One warning with the counts, or none if the bank agrees with all that people have decided."""
     counts = _differences(bank, bank.corpus) if bank.corpus else Counter()
-    kinds = (
-        _HOLDS_REJECTED,
-        _HOLDS_EDITED,
-        _HOLDS_LAPSED,
-        _OLD_DETAILS,
-        _ASKS_TRUE,
-        _LACKS_CONFIRMED,
-    )
-    if not (faults := [kind.format(counts[kind]) for kind in kinds if counts[kind]]):
+    faults = [
+        text.format(how_many(counts[fault], noun))
+        for fault, (text, noun) in _FAULTS.items()
+        if counts[fault]
+    ]
+    if not faults:
         return []
     listed = ", and ".join(filter(None, [", ".join(faults[:-1]), faults[-1]]))
     later = Bank.objects.filter(name=bank.name, version__gt=bank.version).order_by("version").last()
     remedy = f"There is a later version, {later}." if later else "Freeze a new version."
-    return [f"{bank} is out of date: it {listed}. {remedy}"]
+    return [f"{bank} {OUT_OF_DATE} {listed}. {remedy}"]
 
 
 @snapshot()
@@ -48,17 +50,17 @@ def _differences(bank: Bank, corpus: Corpus) -> Counter[str]:
             if said.holds and pair.state == State.LIVE:
                 lacking.add(pair.pk)
         elif said.against:
-            counts[_HOLDS_REJECTED] += 1
+            counts["rejected"] += 1
         elif pair.state != State.LIVE:
-            counts[_HOLDS_EDITED] += 1
+            counts["edited"] += 1
         else:
             basis = frozen.provenance.get("basis")
             unaccepted = basis == records.REVIEWED and pair.edited and not pair.accepted
-            counts[_HOLDS_LAPSED] += not said.holds and (basis == records.CONFIRMED or unaccepted)
-            counts[_ASKS_TRUE] += len({*said.true_forms} - {*frozen.true_forms})
+            counts["lapsed"] += not said.holds and (basis == records.CONFIRMED or unaccepted)
+            counts["true"] += len({*said.true_forms} - {*frozen.true_forms})
     # A freeze may leave out unfinished pairs on purpose.
-    counts[_LACKS_CONFIRMED] = len(lacking - evidence.unfinished().keys()) if lacking else 0
-    counts[_OLD_DETAILS] = sum(_has_old_details(bank, corpus))
+    counts["lacking"] = len(lacking - evidence.unfinished().keys()) if lacking else 0
+    counts["details"] = sum(_has_old_details(bank, corpus))
     return counts
 
 
@@ -91,6 +93,9 @@ def _seen_by_people(bank: Bank, corpus: Corpus) -> Iterator[tuple[Pair, records.
         | Q(provenance__ruling=False)
         | Q(provenance__gold_answer=False)
     )
+    if records.CONFIRMED in bank.summary.get("bases", ()):  # by a study that may be deleted
+        confirmed = bank.discourses.filter(data__icontains=records.CONFIRMED)
+        seen |= Q(discourse__number__in=confirmed.values("number"))
     pairs = Pair.objects.filter(seen, discourse__corpus=corpus).order_by("discourse")
     rows = pairs.select_related("discourse", "event1", "event2").iterator(500)
     while batch := list(islice(rows, 500)):

@@ -33,7 +33,7 @@ _BY_VERDICT = {Verdict.Value.NO.value: REFUSED, Verdict.Value.UNREADABLE.value: 
 class Rules:
     """All that is chosen for a freeze."""
 
-    judge: Judge | None
+    judge: Judge | None = None
     policy: str = DEFAULT
     keep_unaccepted: bool = False  # the paper's rule for a discourse with no accepted pair
     leave_out_unfinished: bool = False

@@ -1,28 +1,29 @@
-"""What the freeze page shows of a draft, as plain data that a job can store."""
+"""What the freeze page shows of a proposal, as plain data that a job can store."""
 
 from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from annotation.banks.drafts import Candidate, Draft
+from annotation.banks.proposals import Candidate, Proposal
 from disq.banks.changes import KINDS, Change
 
+MOST_LISTED = 500  # pairs in each list
 _TITLES = {"changes": "Pairs that change", "entering": "Pairs that enter", **KINDS}
 
 
-def preview_of(draft: Draft, most_listed: int | None = None) -> dict[str, Any]:
+def preview_of(proposal: Proposal) -> dict[str, Any]:
     """Counts are lists of (reason, count), since PostgreSQL does not keep the order of keys."""
-    changes, same = draft.changes, draft.same_as
+    changes, same = proposal.changes, proposal.same_as
     return {
-        "version": draft.version,
-        "hash": draft.bank.hash,
-        "fingerprint": draft.fingerprint,
-        "pairs": draft.bank.pair_count,
-        "discourses": len(draft.bank.discourses),
-        "bases": list(draft.bases.items()),
-        "left_out": list(draft.reasons_left_out.items()),
-        "unfinished": list(draft.reasons_unfinished.items()),
-        "warnings": draft.warnings,
+        "version": proposal.version,
+        "hash": proposal.bank.hash,
+        "fingerprint": proposal.fingerprint,
+        "pairs": proposal.bank.pair_count,
+        "discourses": len(proposal.bank.discourses),
+        "bases": list(proposal.bases.items()),
+        "left_out": list(proposal.reasons_left_out.items()),
+        "unfinished": list(proposal.reasons_unfinished.items()),
+        "warnings": proposal.warnings,
         "same_as": same and {"name": str(same), "pk": same.pk},
         "changes": changes
         and {
@@ -32,8 +33,8 @@ def preview_of(draft: Draft, most_listed: int | None = None) -> dict[str, Any]:
             "same_questions": changes.same_questions,
         },
         "lists": {
-            name: {"count": len(rows), "rows": [_row(one) for one in rows[:most_listed]]}
-            for name, rows in _lists(draft).items()
+            name: {"count": len(rows), "rows": [_row(one) for one in rows[:MOST_LISTED]]}
+            for name, rows in _lists(proposal).items()
         },
     }
 
@@ -46,12 +47,12 @@ def listed(preview: dict[str, Any], show: str) -> dict[str, Any]:
     return {"title": title, **lists.get(show, {"count": 0, "rows": []})}
 
 
-def _lists(draft: Draft) -> dict[str, list[Candidate | Change]]:
+def _lists(proposal: Proposal) -> dict[str, list[Candidate | Change]]:
     lists = defaultdict[str, list[Candidate | Change]](list)
-    for change in draft.changes.pairs if draft.changes else ():
+    for change in proposal.changes.pairs if proposal.changes else ():
         lists["changes"].append(change)
         lists[change.kind].append(change)
-    for one in draft.candidates:
+    for one in proposal.candidates:
         lists[one.outcome.why].append(one)
         if one.outcome.enters:
             lists["entering"].append(one)

@@ -5,7 +5,7 @@ from typing import Any
 from annotation.banks.policies import Case, Rules
 from annotation.models import Verdict
 from disq import records
-from disq.banks.decisions import Decision
+from disq.banks.decisions import Decision, audited_by
 
 _OF_THE_JUDGE = ("judge", "verdict", "probability")
 
@@ -22,8 +22,13 @@ def imported_verdict(pair: records.Pair) -> dict[str, Any]:
     return {"value": kept.get("verdict", listed.value), "probability": kept.get("probability")}
 
 
-def provenance(rules: Rules, case: Case, basis: str, own: Decision) -> dict[str, Any]:
-    """The record of a pair that enters. `own` is the part of its decision that was made here."""
+def provenance(
+    rules: Rules, case: Case, basis: str, own: Decision, choosers: list[str]
+) -> dict[str, Any]:
+    """The record of a pair that enters. `own` is the part of its decision that was made here.
+
+    `choosers` are the models that chose the suspects of the corpus's audits.
+    """
     pair, decision, imported = case.pair, case.decision, case.pair.provenance
     found = {"basis": basis, "extractor": imported.get("extractor") or pair.event1.extractor}
     if rules.judge_is_file and "basis" in imported:
@@ -40,5 +45,6 @@ def provenance(rules: Rules, case: Case, basis: str, own: Decision) -> dict[str,
         "gold_answer": decision.gold_answer,
         "source_label": imported.get("source_label"),
         "edited": pair.edited or imported.get("edited"),
+        "audited_by": ";".join(sorted({*choosers, *audited_by([imported])})) or None,
     }
     return found | {key: value for key, value in where_known.items() if value is not None}

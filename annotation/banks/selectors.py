@@ -5,7 +5,9 @@ from typing import Any
 from annotation.banks.policies import LISTED
 from annotation.models import Bank, DeletedBank
 from disq.banks import bank as frozen
+from disq.banks.decisions import audited_by
 from disq.banks.selection import Outline
+from disq.banks.sharing import RestrictedText, restriction
 from disq.errors import DisqError
 from disq.records import Discourse
 from disq.support.hashing import data_hash
@@ -46,6 +48,8 @@ def stored_facts(bank: frozen.Bank) -> dict[str, Any]:
     }
     if mined := sum(bool(pair.provenance.get("mined")) for _, pair in pairs):
         summary["mined"] = mined
+    if models := audited_by(pair.provenance for _, pair in pairs):
+        summary["audited_by"] = models
     sizes = {"discourse_count": len(bank.discourses), "pair_count": len(pairs)}
     source = {"licence": bank.licence, "credit": bank.credit, "language": bank.language}
     return {"hash": bank.hash, "summary": summary} | sizes | source
@@ -70,6 +74,18 @@ def next_version(name: str) -> int:
     kept = Bank.objects.filter(name=name).values_list("version", flat=True)
     deleted = DeletedBank.objects.filter(name=name).values_list("version", flat=True)
     return max([0, *kept, *deleted]) + 1
+
+
+def later_restriction(bank: Bank) -> str:
+    """Why a licence that its corpus got after the freeze forbids sharing its text, if it does."""
+    source = StoredBank(bank)
+    source.licence = (bank.corpus and bank.corpus.licence) or bank.licence
+    return restriction(source) if source.licence != bank.licence else ""
+
+
+def check_later_licence(bank: Bank, restricted_text: bool) -> None:
+    if not restricted_text and (reason := later_restriction(bank)):
+        raise RestrictedText(reason)
 
 
 class StoredBank:

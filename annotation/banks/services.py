@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 from django.db import IntegrityError, transaction
 
-from annotation.accounts.services import audit
-from annotation.banks.drafts import Draft, draft_bank
 from annotation.banks.policies import LISTED
+from annotation.banks.proposals import Proposal, propose_bank
 from annotation.banks.selectors import next_version, same_as_latest, stored_facts
-from annotation.jobs.batches import insert
-from annotation.jobs.hidden import drafting
-from annotation.locks import lock
 from annotation.models import Bank, BankDiscourse, Corpus, User
+from annotation.platform.accounts.services import audit
+from annotation.platform.jobs.reporting import Report
+from annotation.platform.storage.batches import insert
+from annotation.platform.storage.hidden import hidden_until_ready
+from annotation.platform.storage.locks import lock
 from disq.banks import bank as frozen
 from disq.banks.files import read_bank
 from disq.errors import DisqError
@@ -21,7 +22,8 @@ from disq.support.hashing import data_hash
 
 OUTDATED = (
     "Nothing was frozen, because the labels, the pairs or the choices have changed since "
-    "that preview. Check the new preview, then freeze."
+    "that preview. Check the new preview, then freeze. If people keep labelling, close "
+    "their study first, or freeze without a preview."
 )
 
 
@@ -33,23 +35,22 @@ class Written(NamedTuple):
 
 
 def freeze_bank(user: User | None, corpus: Corpus, **choices: Any) -> Bank:
-    """Drafts a bank with the choices that `draft_bank` takes, and freezes it at once."""
-    return freeze_draft(user, draft_bank(corpus, **choices))
+    """Proposes a bank with the choices that `propose_bank` takes, and freezes it at once."""
+    return freeze_proposal(user, propose_bank(corpus, **choices))
 
 
-def freeze_draft(user: User | None, draft: Draft, expected: str = "") -> Bank:
+def freeze_proposal(
+    user: User | None, proposal: Proposal, expected: str = "", report: Report = lambda share: None
+) -> Bank:
     """Stores the corpus's next bank version, or returns the latest if nothing has changed.
 
     `expected` is the fingerprint of the preview that the user saw, if they saw one.
     """
-    check_unchanged(draft, expected)
-    with written(user, draft.bank, draft.corpus, draft.facts) as bank:
-        return bank.publish()
-
-
-def check_unchanged(draft: Draft, expected: str) -> None:
-    if expected and expected != draft.fingerprint:
+    if expected and expected != proposal.fingerprint:
         raise DisqError(OUTDATED)
+    with written(user, proposal.bank, proposal.corpus, proposal.facts, report) as bank:
+        report(1)
+        return bank.publish()
 
 
 def store_bank_file(source: Path | frozen.Bank) -> Bank:
@@ -82,9 +83,9 @@ def written(
     bank: frozen.Bank,
     corpus: Corpus | None,
     facts: dict[str, Any],
-    report: Callable[[float], None] = lambda share: None,
+    report: Report = lambda share: None,
 ) -> Iterator[Written]:
-    """Writes a bank as a hidden draft, which is erased unless the block publishes it."""
+    """Writes a bank as a hidden row, which is erased unless the block publishes it."""
     if unchanged := same_as_latest(bank.name, facts | {"corpus": corpus}):
         yield Written(unchanged, lambda: unchanged)
         return
@@ -104,7 +105,7 @@ def written(
         except IntegrityError:  # a file has no corpus to lock, and another took its version
             return _publish(row, facts)
 
-    with drafting(row):
+    with hidden_until_ready(row):
         insert(copies())
         row.name, row.version = bank.name, next_version(bank.name)  # saved only when published
         yield Written(row, publish)

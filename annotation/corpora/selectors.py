@@ -1,13 +1,13 @@
 import re
 from collections.abc import Iterator
 
-from django.db.models import Count, Exists, Max, OuterRef, Prefetch, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 
-from annotation.access import corpora_for
 from annotation.models import Corpus, Discourse, Event, Judge, Pair, User, Verdict
 from annotation.models.verdicts import SAID
+from annotation.platform.access import corpora_for
 from disq.readers.table import EXPORT_COLUMNS
 from disq.records import MINED
 from disq.tables import table_lines
@@ -80,31 +80,16 @@ def corpus_lines(corpus: Corpus, format: str) -> Iterator[str]:
     """Exports one row per discourse, with licence and credit, in a form that imports again."""
     live = corpus.discourses.live().order_by("number")
     more = ("other_senses",) if live.exclude(other_senses=[]).exists() else ()
-    columns = (*EXPORT_COLUMNS[:-2], *more, *EXPORT_COLUMNS[-2:])
+    own = (*EXPORT_COLUMNS[:-2], *more)
+    shared = {"licence": corpus.licence, "credit": corpus.credit, "language": corpus.language}
     rows = (
-        dict(zip(columns, (*values, corpus.licence, corpus.credit), strict=True))
-        for values in live.values_list("source_id", *columns[1:-2]).iterator()
+        dict(zip(own, values, strict=True)) | shared
+        for values in live.values_list("source_id", *own[1:]).iterator()
     )
-    return table_lines(columns, rows, format)
+    return table_lines((*own, *shared), rows, format)
 
 
 def _holds(text: str, *fields: str) -> Q:
     # SQLite's LIKE ignores the case of ASCII letters only.
     lookup, value = ("icontains", text) if text.isascii() else ("iregex", re.escape(text))
     return Q(*((f"{field}__{lookup}", value) for field in fields), _connector=Q.OR)
-
-
-def next_pair_number(discourse: Discourse) -> int:
-    """A number that no pair has had, in any version of this discourse."""
-    versions = Discourse.objects.filter(corpus=discourse.corpus_id, number=discourse.number)
-    return versions.aggregate(last=Max("pairs__number", default=-1))["last"] + 1
-
-
-def latest_judge(corpus: Corpus) -> Judge | None:
-    return corpus.judges.order_by("pk").last()
-
-
-def latest_with_verdicts(corpus: Corpus) -> Judge | None:
-    """The latest judge that has said Yes or No to any pair."""
-    read = Verdict.objects.filter(judge=OuterRef("pk")).exclude(value=Verdict.Value.UNREADABLE)
-    return corpus.judges.filter(Exists(read)).order_by("pk").last()

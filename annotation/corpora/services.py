@@ -1,7 +1,7 @@
 """Editing a corpus's language, licence and credit."""
 
-from annotation.accounts.services import audit
 from annotation.models import Corpus, User
+from annotation.platform.accounts.services import audit
 from disq.languages import language_code
 
 

@@ -1,1 +1,1 @@
-"""Choosing a judge, importing one, scoring it against people, and screening counterfactuals."""
+"""Judges, which say whether a pair carries its relation, and their verdicts."""

@@ -1,6 +1,6 @@
 """A corpus's pairs as a table to judge elsewhere, and the import of its verdicts as a judge."""
 
-import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -9,21 +9,23 @@ from typing import Any
 
 from django.db import transaction
 
-from annotation.accounts.services import audit
-from annotation.database import storable
-from annotation.judging.selectors import pairs_to_judge
-from annotation.judging.services import same_or_new_judge
-from annotation.locks import locked
-from annotation.models import Corpus, Judge, Pair, State, User, Verdict
+from annotation.judges.selectors import pairs_to_judge
+from annotation.judges.services import corpus_of, same_or_new_judge
+from annotation.models import Corpus, Job, Judge, Pair, State, User, Verdict
 from annotation.models.verdicts import SAID
-from annotation.studies.results.sheet_ids import fits_text
+from annotation.platform.accounts.services import audit
+from annotation.platform.jobs.reporting import require_active
+from annotation.platform.jobs.sent_files import Findings, Sent, file_job
+from annotation.platform.storage.database import storable
+from annotation.platform.storage.locks import locked
 from disq.agreement.files import RUNNER_UP
 from disq.errors import DisqError, check_choice
 from disq.judging import claim_of
 from disq.support.asking import FIRST_ROWS, AmbiguityError, Reading
 from disq.support.hashing import data_hash
+from disq.support.plurals import how_many
 from disq.tables import Row, parse_yes_no, read_rows, table_lines
-from disq.tables.cells import given, probability
+from disq.tables.cells import fits_text, given, probability, whole_number
 from disq.tables.writing import unguarded
 
 MAX_ROWS = 200_000
@@ -73,6 +75,7 @@ def import_verdicts(
     file_name: str,
     name: str = "",
     probability_of: str = "",
+    job: Job | None = None,
 ) -> Import:
     """Stores a file's verdicts as a judge. A bad row refuses the file; a repeat adds nothing."""
     file_name = storable(PurePath(file_name).name)
@@ -80,6 +83,8 @@ def import_verdicts(
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise DisqError(f"A judge's name needs 1 to {MAX_NAME} printable characters.")
     said, warnings = read_verdicts(corpus, path, file_name, probability_of)
+    if job:
+        require_active(job)
     settings = {"identity": data_hash([name, sorted(said.items())]), "file": file_name}
     new = Judge(corpus=corpus, name=name, mode=Judge.Mode.FILE, settings=settings)
     new.settings["unfinished"] = True  # no bank or study uses it until the last batch is stored
@@ -130,7 +135,7 @@ def read_verdicts(
         if not (given(row, "verdict") or given(row, "probability")):
             continue
         try:
-            numbers = _whole_number(row, "discourse"), _whole_number(row, "pair")
+            numbers = tuple(whole_number(row[name], name) for name in ("discourse", "pair"))
             if numbers not in pairs:
                 raise DisqError(
                     f"{corpus} has no pair {numbers[1]} in discourse {numbers[0]}. "
@@ -151,14 +156,15 @@ def read_verdicts(
         raise DisqError(f"{name} has no verdicts. Write yes or no in its column verdict.")
     if unchecked:
         warnings.append(
-            f"{unchecked:,} row(s) have no event1 or event2, so only their numbers show that "
-            f"they are about the pairs of {corpus}."
+            f"{how_many(unchecked, 'row has', 'rows have')} no event1 or event2, so only the "
+            f"numbers show which pairs of {corpus} are meant."
         )
     if retired:
-        warnings.append(f"{retired:,} verdict(s) are on pairs that review has since replaced.")
+        warnings.append(f"Review has since replaced the pair of {how_many(retired, 'verdict')}.")
     if lacking := len(set(pairs_to_judge(corpus).values_list("pk", flat=True)) - set(found)):
         warnings.append(
-            f"{lacking:,} pair(s) have no verdict in {name}, and stay out of its banks."
+            f"{how_many(lacking, 'pair has', 'pairs have')} no verdict in {name}, and will stay "
+            "out of its banks."
         )
     return _with_probability_of_yes(found, name, probability_of), warnings
 
@@ -211,9 +217,17 @@ def _verdict(row: Row) -> str:
     return (Verdict.Value.YES if parse_yes_no(row["verdict"]) else Verdict.Value.NO).value
 
 
-def _whole_number(row: Row, column: str) -> int:
-    # A spreadsheet may add decimals, or group the thousands.
-    found = re.fullmatch(r"([0-9]{1,9}|[0-9]{1,3}[, \xa0][0-9]{3})(?:[.,]00?)?", row[column])
-    if not found:
-        raise DisqError(f"its {column} is {row[column][:40]!r}, and must be a whole number.")
-    return int(re.sub(r"\D", "", found[1]))
+@file_job
+def handle(job: Job, sent: Sent, path: Path) -> Findings:
+    corpus, name = corpus_of(job), sent.upload.title
+    if sent.is_confirmed:
+        done = import_verdicts(
+            job.created_by, corpus, path, name, job=job, **sent.fields, **sent.chosen
+        )
+        return Findings(
+            f"{done.judge} has {how_many(done.judge.verdicts.count(), 'verdict')}.", done.warnings
+        )
+    said, warnings = read_verdicts(corpus, path, name, **sent.chosen)
+    words = Counter(word.capitalize() for word, *_ in said.values())
+    counts = {"Verdicts": len(said), "Yes": 0, "No": 0} | words
+    return Findings("", warnings, [*counts.items()], HEADINGS, shown_verdicts(said, FIRST_ROWS))

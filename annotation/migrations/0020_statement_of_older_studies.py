@@ -3,7 +3,7 @@ from typing import Any
 
 from django.db import migrations
 
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 
 # A study with no statements of its own showed the shipped ones, of which this one has changed.
 PHRASE, STATEMENT = "same situation", "{a} contributes to the same situation as {b}"

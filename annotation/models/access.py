@@ -26,18 +26,11 @@ class SignInAttempt(models.Model):
     address = models.CharField(max_length=64)
     made_at = models.DateTimeField(auto_now_add=True, db_index=True)
 
-    def __str__(self) -> str:
-        return self.address
-
 
 class Submission(models.Model):
-    """A form that was sent lately, and its reply once there is one. See `annotation.web.once`."""
+    """A form that was sent lately, and where its reply led. See `pages/common/once.py`."""
 
     key = models.CharField(max_length=64, unique=True)
     user = models.ForeignKey(User, models.CASCADE, related_name="+")
-    location = models.TextField(blank=True)  # of a redirect
-    page = models.BinaryField(null=True, blank=True)
+    location = models.TextField(blank=True)  # empty until its view has finished
     made_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return f"Submission {self.pk}"

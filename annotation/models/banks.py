@@ -4,6 +4,7 @@ from django.urls import reverse
 from annotation.models.corpora import Corpus
 from annotation.models.hiding import Hideable
 from annotation.models.people import Made
+from disq.banks.decisions import audit_note
 from disq.records import CONFIRMED, LINKED, REVIEWED, UNACCEPTED
 
 
@@ -57,6 +58,10 @@ class Bank(Made, Hideable):
         return f"{policy}, with mined senses" if self.summary.get("mined") else policy
 
     @property
+    def audit_note(self) -> str:
+        return audit_note(self.summary.get("audited_by", ()))
+
+    @property
     def is_linked(self) -> bool:
         """Whether its pairs are the links of an RST treebank."""
         return LINKED in self.summary.get("bases", ())
@@ -91,6 +96,3 @@ class BankDiscourse(models.Model):
         indexes = [
             models.Index(fields=["bank", "position", "number", "sense"], name="bank_outline")
         ]
-
-    def __str__(self) -> str:
-        return f"Discourse {self.number}"

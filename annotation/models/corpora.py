@@ -6,6 +6,9 @@ from django.urls import reverse
 
 from annotation.models.people import Made, User
 from disq import records
+from disq.languages import ENGLISH, same_language
+
+WHOLE_EXTRACTOR = "whole arguments"  # in place of a tagger's name
 
 
 class Corpus(Made):
@@ -27,6 +30,13 @@ class Corpus(Made):
 
     def get_absolute_url(self) -> str:
         return reverse("corpus", args=[self.pk])
+
+    @property
+    def is_english(self) -> bool:
+        return same_language(self.language, ENGLISH)
+
+    def has_whole_events(self) -> bool:
+        return self.discourses.filter(extraction__extractor=WHOLE_EXTRACTOR).exists()
 
 
 class State(models.TextChoices):

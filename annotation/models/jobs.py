@@ -3,6 +3,9 @@ from django.db import models
 from annotation.models.corpora import Corpus
 from annotation.models.hiding import Hideable
 from annotation.models.people import Made, User
+from annotation.models.verdicts import Judge
+
+SMALL = 5000  # records, which take about half a second
 
 
 class Queue(models.TextChoices):
@@ -16,9 +19,6 @@ class Budget(models.Model):
     """The most that the jobs of one launch may cost together, in US dollars."""
 
     limit = models.FloatField()
-
-    def __str__(self) -> str:
-        return f"Budget {self.pk}"
 
     def spent(self) -> float:
         return float(self.jobs.aggregate(cost=models.Sum("cost"))["cost"] or 0)
@@ -39,7 +39,11 @@ class Job(Made, Hideable):
     queue = models.CharField(max_length=20, choices=Queue)
     foreground = models.BooleanField(default=False)  # run by a command, not by workers
     corpus = models.ForeignKey(Corpus, models.SET_NULL, null=True, blank=True, related_name="jobs")
+    judge = models.ForeignKey(Judge, models.SET_NULL, null=True, blank=True, related_name="jobs")
+    # Both hold a dataclass: see `platform/jobs/records.py`. Only a page's job has a result.
     params = models.JSONField(default=dict, blank=True)
+    result = models.JSONField(null=True, blank=True)
+    page = models.TextField(blank=True, db_default="", default="")  # the address that waits for it
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED, db_index=True)
     stage = models.PositiveSmallIntegerField(default=0)
     unit = models.CharField(max_length=20)  # what `total` and `done` count
@@ -66,16 +70,21 @@ class Job(Made, Hideable):
     def active(self) -> bool:
         return self.state in self.ACTIVE
 
+    @property
+    def is_small(self) -> bool:
+        """Whether the request that starts it does it too."""
+        return self.queue == Queue.LIGHT and self.total <= SMALL
+
     def error_for(self, user: User) -> str:
         """The error as this user may read it. A failure can name an address, a host or a path."""
-        if self.state == self.State.FAILED and not user.is_admin:
+        if self.error and self.state != self.State.CANCELLED and not user.is_admin:
             return "This job failed. An admin can see why, and resume it."
         return self.error
 
     @property
     def state_in_words(self) -> str:
         """Tell a job that its cost limit or the like stopped from one that a person cancelled."""
-        stopped = self.state == self.State.CANCELLED and self.error
+        stopped = self.state != self.State.FAILED and self.error
         return "Stopped" if stopped else self.state.title()
 
 
@@ -98,9 +107,6 @@ class Chunk(models.Model):
                 fields=["job", "stage", "id"], condition=models.Q(done=False), name="open_chunks"
             )
         ]
-
-    def __str__(self) -> str:
-        return f"Chunk {self.pk}"
 
 
 class Worker(models.Model):

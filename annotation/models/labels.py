@@ -19,13 +19,17 @@ def check_comment(text: str) -> None:
 
 class Assignments(models.QuerySet["Assignment"]):
     def counted(self) -> "Assignments":
-        """The labels that count: each Yes or No that has a slot or is on a gold item."""
+        """The labels that count: each Yes or No that has a slot or is on a gold item.
+
+        A `third` label helps to decide its item, but belongs in no measure of agreement.
+        """
         return self.filter(_COUNTS)
 
     def with_status(self) -> models.QuerySet:
-        """Adds each Yes or No's `status`: "counts", or else why it does not."""
+        """Adds each Yes or No's `status`: "counts", "tie-break", or why it does not count."""
         cases = {
             "": ~models.Q(answer__in=("yes", "no")) | models.Q(item__kind=Item.Kind.PRACTICE),
+            "tie-break": models.Q(third=True),
             "counts": _COUNTS,
             "set aside": models.Q(member__set_aside=True),
             "failed practice": models.Q(member__qualified=False),
@@ -44,6 +48,7 @@ class Assignment(models.Model):
     token = models.UUIDField(unique=True, default=uuid.uuid4)
     held_until = models.DateTimeField(null=True, blank=True)  # when an unanswered hold expires
     has_slot = models.BooleanField(default=False)  # false for an answer beyond the overlap
+    third = models.BooleanField(default=False, db_default=False)  # its answer breaks a tie
     answer = models.CharField(max_length=4, blank=True)  # yes, no or skip
     answered_at = models.DateTimeField(null=True, blank=True)
     milliseconds = models.PositiveIntegerField(null=True, blank=True)  # to the first answer
@@ -63,9 +68,6 @@ class Assignment(models.Model):
                 name="holds_by_member",
             )
         ]
-
-    def __str__(self) -> str:
-        return f"Assignment {self.pk}"
 
 
 class LabelImport(Made):
@@ -91,9 +93,6 @@ class Withdrawal(Made):
     restores = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
 
-    def __str__(self) -> str:
-        return f"Withdrawal {self.pk}"
-
 
 class Label(models.Model):
     """One action of a member on an item. Rows are never edited: a revision adds another."""
@@ -104,10 +103,13 @@ class Label(models.Model):
         SKIP = "skip"
         UNDO = "undo"
         FLAG = "flag"
+        UNFLAG = "unflag"
+
+    FLAGGING = (Action.FLAG, Action.UNFLAG)  # the actions that leave the answer as it is
 
     assignment = models.ForeignKey(Assignment, models.PROTECT, related_name="labels")
     key = models.UUIDField(unique=True, default=uuid.uuid4)  # so that a resent label is saved once
-    action = models.CharField(max_length=4, choices=Action)
+    action = models.CharField(max_length=6, choices=Action)
     comment = models.TextField(blank=True)
     milliseconds = models.PositiveIntegerField(null=True, blank=True)  # on screen
     applied = models.BooleanField(default=True)  # false if it came too late to change anything
@@ -129,9 +131,6 @@ class Adjudication(Made):
     withdraws = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     comment = models.TextField(blank=True)
 
-    def __str__(self) -> str:
-        return f"Adjudication {self.pk}"
-
 
 class Correction(Made):
     """Records a change to a gold or practice item, and what the item said before it."""
@@ -140,6 +139,3 @@ class Correction(Made):
     old_answer = models.BooleanField()
     new_answer = models.BooleanField()
     old_explanation = models.TextField(blank=True)
-
-    def __str__(self) -> str:
-        return f"Correction {self.pk}"

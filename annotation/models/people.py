@@ -1,5 +1,10 @@
+from typing import Any
+
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from pydantic_core import core_schema
+
+from disq.errors import DisqError
 
 
 class Role(models.TextChoices):
@@ -26,7 +31,24 @@ class User(AbstractUser):
         return self.is_admin or (self.is_researcher and not self.limited)
 
 
-class Made(models.Model):
+class StoredById(models.Model):
+    class Meta:
+        abstract = True
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: Any) -> core_schema.CoreSchema:
+        """Lets a job's record hold this row, which is stored as its id."""
+
+        def find(pk: int) -> "StoredById":
+            if row := cls._default_manager.filter(pk=pk).first():
+                return row
+            raise DisqError(f"The {cls._meta.verbose_name} has been deleted. Choose again.")
+
+        as_id = core_schema.plain_serializer_function_ser_schema(lambda row: row.pk)
+        return core_schema.no_info_plain_validator_function(find, serialization=as_id)
+
+
+class Made(StoredById):
     """Records who created a row and when. No creator means the command line."""
 
     created_at = models.DateTimeField(auto_now_add=True)

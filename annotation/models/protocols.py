@@ -3,7 +3,7 @@ from functools import cached_property
 from django.db import models
 
 from annotation.models.people import Made
-from disq.questions.protocol import Protocol
+from disq.questioning.protocol import Protocol
 
 
 class ProtocolFile(Made):

@@ -11,7 +11,7 @@ from annotation.models.corpora import Corpus, Pair
 from annotation.models.hiding import Hideable, ReadyOnly
 from annotation.models.people import Made, User
 from annotation.models.verdicts import Judge, Verdict
-from disq.questions import protocol
+from disq.questioning import protocol
 
 
 class Studies(models.QuerySet["Study"]):
@@ -62,6 +62,8 @@ class Study(Made, Hideable):
     population = models.PositiveIntegerField(default=0)  # the pairs that could have been drawn
     strata = models.PositiveIntegerField(default=0)  # the number of strata in the population
     overlap = models.PositiveSmallIntegerField()  # labels wanted for each item
+    # Off in studies from releases up to 0.2.0. See `breaks_ties`.
+    tiebreak = models.BooleanField(default=True, db_default=False)
     quota = models.PositiveIntegerField(null=True, blank=True)  # the most items for one person
     pass_mark = models.PositiveSmallIntegerField(default=80)  # per cent of the practice round
     guidelines = models.TextField(blank=True)
@@ -82,11 +84,26 @@ class Study(Made, Hideable):
         return self.name
 
     def get_absolute_url(self) -> str:
-        return reverse("ceiling" if self.is_ceiling else "study", args=[self.pk])
+        page = "ceiling" if self.is_ceiling else "audit" if self.is_audit else "study"
+        return reverse(page, args=[self.pk])
+
+    @property
+    def is_audit(self) -> bool:
+        """An audit checks a bank's key, and no judge. Its sampling is `UNCERTAIN`."""
+        return self.judge_id is None and self.bank_id is None
 
     @property
     def is_ceiling(self) -> bool:
         return self.bank_id is not None
+
+    @property
+    def breaks_ties(self) -> bool:
+        """Whether an item whose two labels differ gets a third slot."""
+        return self.tiebreak and self.overlap == 2 and not self.is_ceiling
+
+    def get_sampling_display(self) -> str:  # type: ignore[no-redef]
+        audit = "A bank's top suspects, and a random sample of its other questions"
+        return audit if self.is_audit else self.Sampling(self.sampling).label
 
     @cached_property
     def answer_words(self) -> dict[str, str]:
@@ -126,6 +143,8 @@ class Item(models.Model):
     excluded = models.BooleanField(default=False)
     position = models.BigIntegerField()  # items are handed out in this order
     free = models.PositiveSmallIntegerField(default=0)  # slots that nobody has filled or holds
+    # If the study breaks ties: the initial of each answer that has a slot, such as "yn".
+    votes = models.CharField(max_length=3, blank=True, default="", db_default="")
     # Copied when the sample was drawn. Relation and verdict define the stratum.
     relation = models.CharField(max_length=40)
     # The verdict is empty for a mended pair that the judge was not asked about.
@@ -178,7 +197,7 @@ class Member(models.Model):
     ordinary_to_come = models.PositiveIntegerField(default=0, db_default=0)
     gold_to_come = models.PositiveIntegerField(default=0, db_default=0)
     next_position = models.BigIntegerField(default=0, db_default=0)  # where dealing goes on
-    survey_in = models.PositiveSmallIntegerField(default=0, db_default=0)  # labels
+    stocktake_in = models.PositiveSmallIntegerField(default=0, db_default=0)  # labels
 
     class Meta:
         constraints = [
@@ -215,9 +234,6 @@ class Invite(Made):
     token = models.CharField(max_length=40, unique=True, default=new_token)
     expires_at = models.DateTimeField()
     uses_left = models.PositiveIntegerField()
-
-    def __str__(self) -> str:
-        return f"Invite {self.pk}"
 
     def get_absolute_url(self) -> str:
         return reverse("study-join", args=[self.token])

@@ -38,9 +38,6 @@ class UploadPart(models.Model):
     file_name = models.TextField()
     data = models.BinaryField()
 
-    def __str__(self) -> str:
-        return self.file_name
-
 
 class ImportReport(models.Model):
     """What a corpus's import warned of and skipped. Corpora of the first release have none."""
@@ -48,6 +45,3 @@ class ImportReport(models.Model):
     corpus = models.OneToOneField(Corpus, models.CASCADE, related_name="report")
     warnings = models.JSONField(default=list, blank=True)
     skipped_rows = models.BinaryField(default=b"", blank=True)  # compressed CSV
-
-    def __str__(self) -> str:
-        return f"Import of {self.corpus}"

@@ -18,9 +18,6 @@ class Extraction(models.Model):
     # The numbers of those pairs, with the earliest events first. Empty in older extractions.
     pairs = models.JSONField(default=list, blank=True)
 
-    def __str__(self) -> str:
-        return self.extractor
-
 
 class Judge(Made):
     class Mode(models.TextChoices):
@@ -75,7 +72,7 @@ class Verdict(models.Model):
 
 
 class Screening(models.Model):
-    """Whether a model believes that one of a pair's counterfactuals is true. No bank heeds it."""
+    """A model's view of a counterfactual, as release 0.2.0 stored it. It is only ever read."""
 
     pair = models.ForeignKey(Pair, models.CASCADE, related_name="screenings")
     form = models.CharField(max_length=40)  # the key of a form of the `standard` protocol
@@ -88,6 +85,3 @@ class Screening(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint("pair", "form", name="one_screening_a_form")]
-
-    def __str__(self) -> str:
-        return self.value

@@ -4,11 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import pairwise
 
+from annotation.banks.accepting import outcomes_of
 from annotation.banks.policies import Outcome
 from annotation.models import Corpus, Discourse, Edit, Event, Pair, State
-from annotation.review.drafts import Draft, load_drafts
-from annotation.review.evidence import Said, outcomes_of, said_about
+from annotation.review.evidence import Said, said_about
 from annotation.review.filters import oddities_of
+from annotation.review.working_copies import WorkingCopy, load_copies
 from annotation.studies.display import locate
 from disq.records import Span
 
@@ -84,17 +85,17 @@ class Review:
 
 
 def reviews_of(corpus: Corpus, numbers: Collection[int]) -> list[Review]:
-    drafts = list(load_drafts(corpus, numbers))
-    said = said_about(corpus, [pair for draft in drafts for pair in draft.pairs])
+    copies = list(load_copies(corpus, numbers))
+    said = said_about(corpus, [pair for copy in copies for pair in copy.pairs])
     pairs = Pair.objects.filter(discourse__corpus=corpus, discourse__number__in=numbers)
     outcomes = outcomes_of(corpus, pairs)
-    return [_review(draft, said, outcomes) for draft in drafts]
+    return [_review(copy, said, outcomes) for copy in copies]
 
 
-def _review(draft: Draft, said: dict[int, Said], outcomes: dict[Pair, Outcome]) -> Review:
+def _review(copy: WorkingCopy, said: dict[int, Said], outcomes: dict[Pair, Outcome]) -> Review:
     spans = {
         event: sorted(map(tuple, event.spans)) or locate(event.argument, event.text)
-        for event in draft.current_events()
+        for event in copy.current_events()
     }
     in_order = sorted(spans, key=lambda event: (event.side, not spans[event], spans[event]))
     events = [
@@ -109,12 +110,12 @@ def _review(draft: Draft, said: dict[int, Said], outcomes: dict[Pair, Outcome]) 
             said[pair.pk],
             outcomes[pair],
         )
-        for pair in draft.pairs
+        for pair in copy.pairs
     ]
-    discourse = draft.discourse
+    discourse = copy.discourse
     return Review(
         discourse,
-        draft.version,
+        copy.version,
         [
             ShownArgument(side, text, [event for event in events if event.row.side == side])
             for side, text in ((1, discourse.arg1), (2, discourse.arg2))
@@ -122,8 +123,8 @@ def _review(draft: Draft, said: dict[int, Said], outcomes: dict[Pair, Outcome]) 
         sorted((pair for pair in pairs if pair.events), key=lambda pair: pair.events),
         [pair for pair in pairs if not pair.events],
         [
-            ShownEdit(edit, draft.is_undone(edit), draft.latest_of(edit))
-            for edit in reversed(draft.edits)
+            ShownEdit(edit, copy.is_undone(edit), copy.latest_of(edit))
+            for edit in reversed(copy.edits)
             if edit.action != Edit.Action.UNDO
         ],
     )

@@ -1,19 +1,20 @@
-"""What judges and people have said about pairs, and what a draft would do to that."""
+"""What judges and people have said about pairs, and what a copy would do to that."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
-from django.template.defaultfilters import pluralize
 from django.utils.text import get_text_list
 
-from annotation.banks.policies import Case, Outcome, Rules, objection, outcomes
-from annotation.judging.selectors import YES, chosen_judge
+from annotation.banks.accepting import outcomes_of
+from annotation.banks.policies import objection
+from annotation.judges.selectors import YES, chosen_judge
 from annotation.models import Adjudication, Assignment, Corpus, Item, Pair, State, Verdict
-from annotation.review.drafts import Draft
+from annotation.review.working_copies import WorkingCopy
 from annotation.studies.results.adjudication import standing_rulings
 from annotation.studies.results.decisions import Evidence
+from disq.support.plurals import how_many
 
 
 @dataclass
@@ -40,7 +41,7 @@ class Fate:
     @property
     def at_stake(self) -> str:
         counts = {"verdict": self.verdicts, "label": self.labels, "ruling": self.rulings}
-        named = [f"{count} {noun}{pluralize(count)}" for noun, count in counts.items() if count]
+        named = [how_many(count, noun) for noun, count in counts.items() if count]
         return get_text_list(named, "and")
 
 
@@ -56,18 +57,6 @@ class Effect:
     @property
     def summary(self) -> str:
         return ". ".join(self.summaries)
-
-
-def outcomes_of(corpus: Corpus, pairs: QuerySet[Pair]) -> dict[Pair, Outcome]:
-    """Whether each pair is accepted, and why, by the rules of a bank with no options."""
-    evidence, rules = Evidence(corpus), Rules(chosen_judge(corpus, None))
-    judged = Verdict.objects.filter(judge=rules.judge, pair__in=pairs).defer("reasoning")
-    verdicts = {verdict.pair_id: verdict for verdict in judged}
-    cases = [
-        Case(pair, verdicts.get(pair.pk), evidence.on(pair))
-        for pair in pairs.select_related("discourse", "event1", "event2")
-    ]
-    return {case.pair: one for case, one in zip(cases, outcomes(rules, cases), strict=True)}
 
 
 def accepted_pairs(corpus: Corpus) -> QuerySet[Pair]:
@@ -104,11 +93,11 @@ def said_about(corpus: Corpus, pairs: Sequence[Pair]) -> dict[int, Said]:
     return said
 
 
-def effects_of(corpus: Corpus, drafts: Sequence[Draft]) -> list[Effect]:
-    """Lists the pairs whose state each draft changes, with their verdicts, labels and rulings."""
+def effects_of(corpus: Corpus, copies: Sequence[WorkingCopy]) -> list[Effect]:
+    """Lists the pairs whose state each copy changes, with their verdicts, labels and rulings."""
     touched = [
-        [row for row, name, _, _ in draft.changes() if isinstance(row, Pair) and name == "state"]
-        for draft in drafts
+        [row for row, name, _, _ in copy.changes() if isinstance(row, Pair) and name == "state"]
+        for copy in copies
     ]
     keys = [pair.pk for pairs in touched for pair in pairs if pair.pk]
     judged = Verdict.objects.filter(pair__in=keys).values_list("pair").annotate(Count("pk"))
@@ -116,7 +105,7 @@ def effects_of(corpus: Corpus, drafts: Sequence[Draft]) -> list[Effect]:
     verdicts, labels = dict(judged), dict(answers.values_list("item__pair").annotate(Count("pk")))
     pair_of = dict(Item.objects.filter(pair__in=keys).values_list("pk", "pair"))
     rulings = Counter(pair_of.get(item) for item in standing_rulings(*corpus.studies.all()))
-    evidence = Evidence(corpus, editing=[draft.discourse.number for draft in drafts])
+    evidence = Evidence(corpus, editing=[copy.discourse.number for copy in copies])
 
     def fate(pair: Pair) -> Fate:
         if pair.pk is None:
@@ -129,12 +118,12 @@ def effects_of(corpus: Corpus, drafts: Sequence[Draft]) -> list[Effect]:
 
     return [
         Effect(
-            draft.discourse.number,
-            draft.summaries,
-            draft.warnings,
+            copy.discourse.number,
+            copy.summaries,
+            copy.warnings,
             sorted(map(fate, pairs), key=lambda one: one.fate == "new"),
         )
-        for draft, pairs in zip(drafts, touched, strict=True)
+        for copy, pairs in zip(copies, touched, strict=True)
     ]
 
 

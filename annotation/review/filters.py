@@ -6,7 +6,7 @@ from collections.abc import Callable
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.corpora.selectors import search_discourses
-from annotation.judging.selectors import chosen_judge, pairs_to_judge, pairs_with_verdicts
+from annotation.judges.selectors import chosen_judge, pairs_to_judge, pairs_with_verdicts
 from annotation.models import Assignment, Corpus, Discourse, Event, Pair, State, Verdict
 from annotation.review.evidence import accepted_pairs
 

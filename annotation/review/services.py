@@ -8,12 +8,12 @@ from dataclasses import astuple, dataclass, replace
 from django.db import transaction
 from django.db.models import Model
 
-from annotation.accounts.services import audit
-from annotation.locks import locked
+from annotation.banks.accepting import outcomes_of
 from annotation.models import Corpus, Discourse, Edit, Event, Extraction, Pair, User
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.locks import locked
 from annotation.review import actions
-from annotation.review.drafts import UNNUMBERED, Change, Draft, load_drafts
-from annotation.review.evidence import outcomes_of
+from annotation.review.working_copies import UNNUMBERED, Change, WorkingCopy, load_copies
 from disq.errors import DisqError
 from disq.support.grouping import grouped
 from disq.support.hashing import data_hash
@@ -65,20 +65,20 @@ def plans_to_undo(edits: Sequence[Edit]) -> list[Plan]:
 def made_with(edit: Edit) -> list[Edit]:
     """What to undo to take back all that was saved together with this edit, such as a sheet."""
     together = list(edit.corpus.edits.filter(key=edit.key).order_by("discourse_number"))
-    drafts = load_drafts(edit.corpus, [one.discourse_number for one in together])
-    pairs = zip(together, drafts, strict=True)
-    if standing := [draft.latest_of(one) for one, draft in pairs if not draft.is_undone(one)]:
+    copies = load_copies(edit.corpus, [one.discourse_number for one in together])
+    pairs = zip(together, copies, strict=True)
+    if standing := [copy.latest_of(one) for one, copy in pairs if not copy.is_undone(one)]:
         return standing
     raise DisqError("Those edits have been undone already.")
 
 
-def preview(corpus: Corpus, plans: Sequence[Plan], unfinished: bool = False) -> list[Draft]:
-    """The drafts that saving these plans would write.
+def preview(corpus: Corpus, plans: Sequence[Plan], unfinished: bool = False) -> list[WorkingCopy]:
+    """The copies that saving these plans would write.
 
     With `unfinished`, the new text or the reason may be missing: what is lost is the same.
     """
-    drafts = [replace(draft, unfinished=unfinished) for draft in _drafts_for(corpus, plans)]
-    return _worked_out(corpus, plans, drafts, _carried(corpus, plans))
+    copies = [replace(copy, unfinished=unfinished) for copy in _copies_for(corpus, plans)]
+    return _worked_out(corpus, plans, copies, _carried(corpus, plans))
 
 
 def save(user: User | None, corpus: Corpus, plans: Sequence[Plan], sheet: str = "") -> list[Edit]:
@@ -86,12 +86,12 @@ def save(user: User | None, corpus: Corpus, plans: Sequence[Plan], sheet: str = 
     carried = _carried(corpus, plans)
     with transaction.atomic():
         locked(corpus)
-        drafts = _drafts_for(corpus, plans)
-        if all(_is_repeat(plan, draft) for plan, draft in zip(plans, drafts, strict=True)):
-            return [draft.edits[-1] for draft in drafts]
-        _worked_out(corpus, plans, drafts, carried)
-        changes = [draft.changes() for draft in drafts]
-        _write(drafts)
+        copies = _copies_for(corpus, plans)
+        if all(_is_repeat(plan, copy) for plan, copy in zip(plans, copies, strict=True)):
+            return [copy.edits[-1] for copy in copies]
+        _worked_out(corpus, plans, copies, carried)
+        changes = [copy.changes() for copy in copies]
+        _write(copies)
         key = uuid.uuid4()
         edits = Edit.objects.bulk_create(
             Edit(
@@ -99,7 +99,7 @@ def save(user: User | None, corpus: Corpus, plans: Sequence[Plan], sheet: str = 
                 corpus=corpus,
                 discourse_number=plan.number,
                 action=plan.changes[0].action if len(plan.changes) == 1 else Edit.Action.SHEET,
-                summary=". ".join(draft.summaries),
+                summary=". ".join(copy.summaries),
                 reason=_reasons(plan.changes),
                 changes=[[row._meta.model_name, row.pk, *rest] for row, *rest in made],
                 undoes_id=plan.changes[0].edit if plan.changes[0].action == "undo" else None,
@@ -107,7 +107,7 @@ def save(user: User | None, corpus: Corpus, plans: Sequence[Plan], sheet: str = 
                 sheet=sheet,
                 digest=plan.fingerprint(),
             )
-            for plan, draft, made in zip(plans, drafts, changes, strict=True)
+            for plan, copy, made in zip(plans, copies, changes, strict=True)
         )
         what = f"discourse {plans[0].number}" if len(plans) == 1 else f"{len(plans):,} discourses"
         audit(user, f"Edited {what} of the corpus {corpus}")
@@ -123,16 +123,16 @@ def _reasons(changes: Sequence[Change]) -> str:
     return "; ".join(f"{reason} ({names.get(pair, f'pair {pair}')})" for pair, reason in given)
 
 
-def _drafts_for(corpus: Corpus, plans: Sequence[Plan]) -> list[Draft]:
-    found = {d.discourse.number: d for d in load_drafts(corpus, [plan.number for plan in plans])}
+def _copies_for(corpus: Corpus, plans: Sequence[Plan]) -> list[WorkingCopy]:
+    found = {d.discourse.number: d for d in load_copies(corpus, [plan.number for plan in plans])}
     if missing := [plan.number for plan in plans if plan.number not in found]:
         raise DisqError(f"{corpus} has no discourse {missing[0]}.")
     return [found[plan.number] for plan in plans]
 
 
-def _is_repeat(plan: Plan, draft: Draft) -> bool:
-    moved_on = plan.seen not in (None, draft.version) and bool(draft.edits)
-    return moved_on and draft.edits[-1].digest == plan.fingerprint()
+def _is_repeat(plan: Plan, copy: WorkingCopy) -> bool:
+    moved_on = plan.seen not in (None, copy.version) and bool(copy.edits)
+    return moved_on and copy.edits[-1].digest == plan.fingerprint()
 
 
 def _carried(corpus: Corpus, plans: Sequence[Plan]) -> dict[int, set[int]]:
@@ -147,51 +147,51 @@ def _carried(corpus: Corpus, plans: Sequence[Plan]) -> dict[int, set[int]]:
 
 
 def _worked_out(
-    corpus: Corpus, plans: Sequence[Plan], drafts: list[Draft], carried: dict[int, set[int]]
-) -> list[Draft]:
-    loaded = [draft.discourse for draft in drafts]
-    for plan, draft in zip(plans, drafts, strict=True):
-        if plan.seen not in (None, draft.version):
-            raise Stale(f"{edited_since(draft)} Nothing was saved.")
-        draft.carried = carried[plan.number]
+    corpus: Corpus, plans: Sequence[Plan], copies: list[WorkingCopy], carried: dict[int, set[int]]
+) -> list[WorkingCopy]:
+    loaded = [copy.discourse for copy in copies]
+    for plan, copy in zip(plans, copies, strict=True):
+        if plan.seen not in (None, copy.version):
+            raise Stale(f"{edited_since(copy)} Nothing was saved.")
+        copy.carried = carried[plan.number]
         try:
             for change in plan.changes:
-                actions.apply(draft, change)
+                actions.apply(copy, change)
         except DisqError as error:
             in_bulk = plan.digest or len(plans) > 1
             raise DisqError(f"Discourse {plan.number}: {error}" if in_bulk else error) from None
-    _compare_with_other_senses(corpus, loaded, drafts)
-    return drafts
+    _compare_with_other_senses(corpus, loaded, copies)
+    return copies
 
 
-def edited_since(draft: Draft) -> str:
+def edited_since(copy: WorkingCopy) -> str:
     """Says who last edited the discourse, and how."""
-    if not draft.edits:
-        return f"{draft.discourse} has no such version."
-    last = draft.edits[-1]
+    if not copy.edits:
+        return f"{copy.discourse} has no such version."
+    last = copy.edits[-1]
     who = last.created_by.username if last.created_by else "someone"
-    return f"{draft.discourse} has been edited in the meantime, by {who} ({last.summary})."
+    return f"{copy.discourse} has been edited in the meantime, by {who} ({last.summary})."
 
 
 def _compare_with_other_senses(
-    corpus: Corpus, loaded: list[Discourse], drafts: list[Draft]
+    corpus: Corpus, loaded: list[Discourse], copies: list[WorkingCopy]
 ) -> None:
     """Checks new versions against the discourses that give the same arguments another sense.
 
     A bank pools the senses of equal arguments, so that it asks no true counterfactual.
     """
-    replaced = [(old, d) for old, d in zip(loaded, drafts, strict=True) if d.discourse is not old]
-    now = {draft.discourse.number: draft.discourse for draft in drafts}
+    replaced = [(old, d) for old, d in zip(loaded, copies, strict=True) if d.discourse is not old]
+    now = {copy.discourse.number: copy.discourse for copy in copies}
     related = corpus.discourses.current().filter(source_id__in={o.source_id for o, _ in replaced})
     by_source = grouped(related, lambda row: row.source_id)
-    for old, draft in replaced:
-        new = draft.discourse
+    for old, copy in replaced:
+        new = copy.discourse
         for stored in by_source.get(old.source_id, []):
             if stored.number == old.number or (stored.arg1, stored.arg2) != (old.arg1, old.arg2):
                 continue
             twin = now.get(stored.number, stored)
             if (twin.arg1, twin.arg2) != (new.arg1, new.arg2):
-                draft.warnings.append(
+                copy.warnings.append(
                     f"{twin} gives the old arguments another sense. Change them there too, or "
                     "each sense may be asked as a counterfactual of the other."
                 )
@@ -202,12 +202,12 @@ def _compare_with_other_senses(
                 )
 
 
-def _write(drafts: list[Draft]) -> None:
+def _write(copies: list[WorkingCopy]) -> None:
     updates: dict[tuple[bool, type[Model], str, object], list[int]] = defaultdict(list)
     new: dict[type[Model], list] = {Discourse: [], Event: [], Pair: []}
-    for draft in drafts:
-        number = max((pair.number for pair in draft.pairs if pair.pk), default=-1)
-        for row, name, _, after in draft.changes():
+    for copy in copies:
+        number = max((pair.number for pair in copy.pairs if pair.pk), default=-1)
+        for row, name, _, after in copy.changes():
             if row.pk:
                 value = tuple(after) if isinstance(after, list) else after
                 updates[after != "retired", type(row), name, value].append(row.pk)

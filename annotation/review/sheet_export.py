@@ -5,10 +5,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from annotation.judging.selectors import chosen_judge
+from annotation.judges.selectors import chosen_judge
 from annotation.models import Assignment, Corpus, Discourse, Pair, Verdict
 from annotation.models.verdicts import SAID
-from annotation.review.drafts import Draft, load_drafts
+from annotation.review.working_copies import WorkingCopy, load_copies
 from annotation.studies.results.decisions import Evidence
 from disq.banks.decisions import Decision
 from disq.support.grouping import grouped
@@ -28,9 +28,9 @@ def stamp(corpus: Corpus, number: int, version: int) -> str:
     return f"v{version}-{data_hash([corpus.name, corpus.checksum, number, version])[:6]}"
 
 
-def cells_of(draft: Draft, pair: Pair | None) -> dict[str, str]:
+def cells_of(copy: WorkingCopy, pair: Pair | None) -> dict[str, str]:
     """The cells of a row that a reviewer may edit."""
-    discourse = draft.discourse
+    discourse = copy.discourse
     return {
         "event1": pair.event1.text if pair else "",
         "event2": pair.event2.text if pair else "",
@@ -59,17 +59,17 @@ def _rows(corpus: Corpus, discourses: QuerySet[Discourse]) -> Iterator[dict[str,
         item__study__in=corpus.studies.all(), flagged_at__isnull=False
     )
     flags = grouped(raised.order_by("pk").values_list("item__pair", "comment"), lambda one: one[0])
-    for draft in load_drafts(corpus, list(discourses.values_list("number", flat=True))):
-        number = draft.discourse.number
-        pairs: list[Pair | None] = [*draft.current_pairs()] or [None]
+    for copy in load_copies(corpus, list(discourses.values_list("number", flat=True))):
+        number = copy.discourse.number
+        pairs: list[Pair | None] = [*copy.current_pairs()] or [None]
         for pair in pairs:
             key = pair.pk if pair else 0
             decision = evidence.on(pair) if pair else Decision()
             yield {
                 "discourse": number,
                 "pair": pair.number if pair else None,
-                **cells_of(draft, pair),
-                "version": stamp(corpus, number, draft.version),
+                **cells_of(copy, pair),
+                "version": stamp(corpus, number, copy.version),
                 "verdict": verdicts.get(key, ""),
                 "yes_labels": decision.yes,
                 "no_labels": decision.no,

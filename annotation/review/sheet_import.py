@@ -13,16 +13,17 @@ from pathlib import Path
 from annotation.models import Corpus, Pair
 from annotation.review.actions import tidy
 from annotation.review.details import parse_senses
-from annotation.review.drafts import UNNUMBERED, Change, Draft, load_drafts
 from annotation.review.services import Plan, edited_since
 from annotation.review.sheet_export import DETAILS, READ, cells_of, stamp
+from annotation.review.working_copies import UNNUMBERED, Change, WorkingCopy, load_copies
 from disq.errors import DisqError
 from disq.readers.sense_names import parse_sense
 from disq.support.grouping import grouped
 from disq.support.hashing import data_hash
 from disq.tables import Row, parse_yes_no, read_rows
+from disq.tables.cells import whole_number
+from disq.tables.code_pages import CODE_PAGES
 from disq.tables.grid import column_key
-from disq.tables.text import CODE_PAGES
 from disq.tables.writing import unguarded
 
 MAX_ROWS = 50_000
@@ -60,8 +61,8 @@ def read_sheet(corpus: Corpus, path: Path, name: str, keep_accepted: bool = Fals
     reading.rows = len(rows)
     try:
         waiting = grouped(rows, lambda row: _whole_number(row, "discourse"))
-        for draft in load_drafts(corpus, list(waiting)):
-            _compare(corpus, draft, waiting.pop(draft.discourse.number), reading, keep_accepted)
+        for copy in load_copies(corpus, list(waiting)):
+            _compare(corpus, copy, waiting.pop(copy.discourse.number), reading, keep_accepted)
         for number, (row, *_) in waiting.items():
             raise _BadRow(row, f"{corpus} has no discourse {number}. A sheet cannot add one.")
     except _BadRow as error:
@@ -75,25 +76,25 @@ def read_sheet(corpus: Corpus, path: Path, name: str, keep_accepted: bool = Fals
 
 
 def _compare(
-    corpus: Corpus, draft: Draft, rows: list[Row], reading: Reading, keep_accepted: bool
+    corpus: Corpus, copy: WorkingCopy, rows: list[Row], reading: Reading, keep_accepted: bool
 ) -> None:
-    number, exported = draft.discourse.number, _version_of(corpus, draft, rows)
-    draft.rewind(exported)
-    if not (changes := _changes(draft, rows)):
+    number, exported = copy.discourse.number, _version_of(corpus, copy, rows)
+    copy.rewind(exported)
+    if not (changes := _changes(copy, rows)):
         return
     digest = data_hash([exported, [astuple(change) for change in changes]])
-    if not draft.changes():  # nobody has edited it since, or all that was undone
-        reading.plans.append(Plan(number, changes, draft.version, keep_accepted, digest))
-        reading.size += max(len(rows), len(draft.current_pairs()))
-    elif any(edit.digest == digest and not draft.is_undone(edit) for edit in draft.edits):
+    if not copy.changes():  # nobody has edited it since, or all that was undone
+        reading.plans.append(Plan(number, changes, copy.version, keep_accepted, digest))
+        reading.size += max(len(rows), len(copy.current_pairs()))
+    elif any(edit.digest == digest and not copy.is_undone(edit) for edit in copy.edits):
         reading.imported_before.append(number)
     else:
-        reading.stale[number] = edited_since(draft)
+        reading.stale[number] = edited_since(copy)
 
 
-def _version_of(corpus: Corpus, draft: Draft, rows: list[Row]) -> int:
-    number = draft.discourse.number
-    known = {stamp(corpus, number, pk): pk for pk in (0, *(edit.pk for edit in draft.edits))}
+def _version_of(corpus: Corpus, copy: WorkingCopy, rows: list[Row]) -> int:
+    number = copy.discourse.number
+    known = {stamp(corpus, number, pk): pk for pk in (0, *(edit.pk for edit in copy.edits))}
     stamped = [row for row in rows if row["version"]]  # a row that was added needs none
     for row in stamped or rows:
         if row["version"].lower() not in known:
@@ -108,9 +109,9 @@ def _version_of(corpus: Corpus, draft: Draft, rows: list[Row]) -> int:
     return known[stamped[0]["version"].lower()]
 
 
-def _changes(draft: Draft, rows: list[Row]) -> list[Change]:
+def _changes(copy: WorkingCopy, rows: list[Row]) -> list[Change]:
     """The changes that one discourse's rows ask for, in an order in which they can be made."""
-    old = cells_of(draft, None)
+    old = cells_of(copy, None)
     sense, arg1, arg2, connective, others, context, reason = (
         _agreed(rows, name, old[name])
         for name in ("sense", "arg1", "arg2", *DETAILS, "exclude_discourse")
@@ -127,8 +128,8 @@ def _changes(draft: Draft, rows: list[Row]) -> list[Change]:
     if corrected := (arg1, arg2, context) != (None, None, None):
         changes.append(Change("arguments", arg1=arg1 or "", arg2=arg2 or "", context=context))
     replaced = bool(swapped or sense or corrected)
-    for pair, row in _by_pair(draft, rows):
-        changes += _pair_changes(draft, pair, row, swapped, replaced)
+    for pair, row in _by_pair(copy, rows):
+        changes += _pair_changes(copy, pair, row, swapped, replaced)
     if reason:
         changes.append(Change("exclude", reason=reason))
     elif reason is not None:
@@ -136,18 +137,18 @@ def _changes(draft: Draft, rows: list[Row]) -> list[Change]:
     return changes
 
 
-def _by_pair(draft: Draft, rows: list[Row]) -> list[tuple[Pair | None, Row]]:
+def _by_pair(copy: WorkingCopy, rows: list[Row]) -> list[tuple[Pair | None, Row]]:
     """Matches rows with pairs, in an order that does not depend on how the sheet was sorted."""
-    pairs = {pair.number: pair for pair in draft.current_pairs()}
+    pairs = {pair.number: pair for pair in copy.current_pairs()}
     matched: dict[int, Row] = {}
     for row in rows:
         if not row["pair"]:
             continue
         number = _whole_number(row, "pair")
         if number not in pairs:
-            problem = f"{draft.discourse} has no pair {number}"
+            problem = f"{copy.discourse} has no pair {number}"
         elif any(matched.setdefault(number, row)[name] != row[name] for name in READ + DETAILS):
-            problem = f"pair {number} of {draft.discourse} is also on {matched[number].place}"
+            problem = f"pair {number} of {copy.discourse} is also on {matched[number].place}"
         else:
             continue
         raise _BadRow(row, f"{problem}. To add a pair, leave its pair cell empty.")
@@ -157,11 +158,11 @@ def _by_pair(draft: Draft, rows: list[Row]) -> list[tuple[Pair | None, Row]]:
 
 
 def _pair_changes(
-    draft: Draft, pair: Pair | None, row: Row, swapped: bool, replaced: bool
+    copy: WorkingCopy, pair: Pair | None, row: Row, swapped: bool, replaced: bool
 ) -> list[Change]:
     if not (row["event1"] and row["event2"]):
         raise _BadRow(row, "a pair needs both events. To leave it out, give a reason in exclude.")
-    old, number = cells_of(draft, pair), pair.number if pair else UNNUMBERED
+    old, number = cells_of(copy, pair), pair.number if pair else UNNUMBERED
     new = [_changed(row, name, old[name]) for name in ("event1", "event2")]
     one, two = new[0] or tidy(old["event1"]), new[1] or tidy(old["event2"])
     changes = []
@@ -255,8 +256,7 @@ def _plain(text: str) -> str:
 
 
 def _whole_number(row: Row, column: str) -> int:
-    # A spreadsheet may add decimals, or group the thousands.
-    found = re.fullmatch(r"([0-9]{1,9}|[0-9]{1,3}(?:[, \xa0][0-9]{3}))(?:[.,]00?)?", row[column])
-    if not found:
-        raise _BadRow(row, f"the {column} is {row[column][:40]!r}, and must be its number.")
-    return int(re.sub(r"\D", "", found[1]))
+    try:
+        return whole_number(row[column], column)
+    except DisqError as error:
+        raise _BadRow(row, error) from None

@@ -20,7 +20,7 @@ def follow_member(member: Member) -> None:
     if member.is_left_out:
         own.update(held_until=None)
     follow_imports(own)
-    slots.recount(member.study.items.filter(pk__in=own.values("item")))
+    slots.recount(member.study, member.study.items.filter(pk__in=own.values("item")))
 
 
 def follow_imports(assignments: QuerySet[Assignment]) -> None:
@@ -52,7 +52,7 @@ def answer_after(history: Iterable[tuple[str, bool]]) -> str:
     for action, applied in history:
         if action == Label.Action.UNDO:
             standing = (standing[:-1] or [""]) if applied else standing
-        elif action != Label.Action.FLAG:
+        elif action not in Label.FLAGGING:
             # A refused answer changed nothing, so neither does taking it back.
             standing.append(action if applied else standing[-1])
     return standing[-1]

@@ -4,16 +4,11 @@ import re
 from difflib import SequenceMatcher
 from typing import Any
 
-from django.db.models import QuerySet
-
 from annotation.models import Assignment, Event, Item, Pair, Study
-from annotation.prepared import prepared
 from disq.records import Span
 
 WITH_TEXT = ("pair__discourse", "pair__event1", "pair__event2")
 WITH_ITEM_TEXT = tuple(f"item__{path}" for path in WITH_TEXT)
-# The fields of a study that showing an item needs.
-STUDY_TEXT = ("bank", "counterfactuals", "statements", "corpus__language")
 _MOST_WORDS = 400  # matching time is quadratic in this
 # Thai, Lao, Burmese, Khmer, Japanese and Chinese have no spaces, so each character is a word.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
@@ -54,22 +49,6 @@ def shown_to_member(study: Study, assignment: Assignment) -> dict[str, Any]:
         "flagged": assignment.flagged_at is not None,
         "comment": assignment.comment,
     }
-
-
-def read_and_show(study: Study, assignment: int) -> dict[str, Any]:
-    """Like `shown_to_member`, for an assignment whose text has not been read yet."""
-    for found in _with_text(assignment):
-        return shown_to_member(study, found)
-    raise Assignment.DoesNotExist
-
-
-@prepared
-def _with_text(pk: int) -> QuerySet[Assignment]:
-    of_pair = [f"discourse__{name}" for name in ("arg1", "arg2", "sense", "context")]
-    of_pair += [f"event{side}__{name}" for side in (1, 2) for name in ("text", "spans")]
-    fields = ["token", "answer", "flagged_at", "comment", "item__form", "item__prompt"]
-    fields += [f"item__pair__{path}" for path in of_pair]
-    return Assignment.objects.filter(pk=pk).select_related(*WITH_ITEM_TEXT).only(*fields)
 
 
 def pieces(argument: str, event: Event) -> list[tuple[str, bool]]:

@@ -1,11 +1,14 @@
 """Gives each item exactly its overlap of labels, by one slot per label: free, held or filled.
 
+In a study that breaks ties, an item has a third slot while its two earliest answers differ.
+
 Only this module changes slots. Call it in a transaction that has `locked` the study. To change
 only one member's assignments, it is enough to have locked that member and the items.
 """
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from uuid import UUID, uuid4
 
@@ -14,7 +17,7 @@ from django.db.models import F, Min, Q, QuerySet
 from django.utils import timezone
 
 from annotation.models import Assignment, Item, Member, Study
-from annotation.prepared import analyse, execute
+from annotation.platform.storage.database import analyse, execute
 
 HOLD = timedelta(minutes=20)
 _SPARE = timedelta(minutes=1)  # on top, so that a hold is not renewed with every label
@@ -24,6 +27,11 @@ KINDS_WITH_SLOTS = (Item.Kind.SAMPLE, Item.Kind.COUNTERFACTUAL)
 
 def hold_ends() -> datetime:
     return timezone.now() + HOLD + _SPARE
+
+
+def slots_for(study: Study, answers: Sequence[str]) -> int:
+    """How many slots an item has, given its answers, earliest first."""
+    return study.overlap + (study.breaks_ties and len(set(answers[:2])) == 2)
 
 
 def add_slots(study: Study, count: int) -> None:
@@ -72,35 +80,58 @@ def fill(assignment: Assignment) -> None:
         assignment.has_slot = True
 
 
-def recount(items: QuerySet[Item]) -> None:
-    """Deals the slots of these items afresh, after many answers came or went at once.
+def vote(assignment: Assignment) -> bool:
+    """Notes a held item's answer, and opens a third slot if it makes a tie.
 
-    The earliest answers come first, and last the people who only hold the item.
+    Returns whether it is the third. One statement does it all, so that two people who answer at
+    once cannot miss each other.
     """
-    _have_recounted(Member.objects.filter(study__in=items.values("study")))
-    overlaps = list(
-        items.filter(kind__in=KINDS_WITH_SLOTS, excluded=False)
-        .exclude(study__state=Study.State.DRAFT)
-        .values_list("pk", "study__overlap")
+    own, opposite = ("y", "n") if assignment.answer == "yes" else ("n", "y")
+    [(votes,)] = execute(
+        "UPDATE annotation_item SET votes = votes || %s, "
+        "free = free + CASE WHEN votes = %s THEN 1 ELSE 0 END WHERE id = %s RETURNING votes",
+        *(own, opposite, assignment.item_id),
     )
-    for start in range(0, len(overlaps), 900):
-        free = dict(overlaps[start : start + 900])
-        rows = Assignment.objects.filter(item__in=list(free))
-        claims = rows.filter(Q(answer__in=YES_OR_NO) | Q(has_slot=True), set_aside=False)
-        first_label = Min("labels", filter=Q(labels__action__in=YES_OR_NO, labels__applied=True))
-        ranked = claims.values_list("pk", "item", "answer").annotate(first=first_label)
-        winners = set()
-        for *_, pk, item in sorted(
-            (not answer, first or math.inf, pk, item) for pk, item, answer, first in ranked
-        ):
-            if free[item]:
-                free[item] -= 1
-                winners.add(pk)
-        before = set(rows.filter(has_slot=True).values_list("pk", flat=True))
-        Assignment.objects.filter(pk__in=winners - before).update(has_slot=True)
-        Assignment.objects.filter(pk__in=before - winners).update(has_slot=False, held_until=None)
-        for count in set(free.values()):
-            Item.objects.filter(pk__in=[pk for pk in free if free[pk] == count]).update(free=count)
+    if len(votes) == 3:
+        Assignment.objects.filter(pk=assignment.pk).update(third=True)
+    return len(votes) == 3
+
+
+def recount(study: Study, items: QuerySet[Item]) -> None:
+    """Deals the slots of these items afresh, after many answers came or went at once."""
+    _have_recounted(study.members.all())
+    if study.state == Study.State.DRAFT:
+        return
+    ids = list(items.filter(kind__in=KINDS_WITH_SLOTS, excluded=False).values_list("pk", flat=True))
+    for start in range(0, len(ids), 900):
+        deal_afresh(study, ids[start : start + 900])
+
+
+def deal_afresh(study: Study, items: list[int]) -> None:
+    """Gives slots to the earliest answers first, and last to the people who only hold the item."""
+    rows = Assignment.objects.filter(item__in=items)
+    claims = rows.filter(Q(answer__in=YES_OR_NO) | Q(has_slot=True), set_aside=False)
+    first_label = Min("labels", filter=Q(labels__action__in=YES_OR_NO, labels__applied=True))
+    ranked = claims.values_list("pk", "item", "answer").annotate(first=first_label)
+    by_item: dict[int, dict[int, str]] = {item: {} for item in items}
+    for pk, item, answer, _ in sorted(ranked, key=lambda r: (not r[2], r[3] or math.inf, r[0])):
+        by_item[item][pk] = answer
+    winners, thirds, alike = set[int](), set[int](), defaultdict(list)
+    for item, own in by_item.items():
+        room = slots_for(study, [answer for answer in own.values() if answer])
+        placed = list(own)[:room]
+        winners.update(placed)
+        thirds.update(pk for pk in placed[study.overlap :] if own[pk])
+        votes = "".join(own[pk][:1] for pk in placed) if study.breaks_ties else ""
+        alike[room - len(placed), votes].append(item)
+    before = set(rows.filter(has_slot=True).values_list("pk", flat=True))
+    _have_recounted(study.members.filter(assignments__in=winners ^ before))
+    Assignment.objects.filter(pk__in=winners - before).update(has_slot=True)
+    Assignment.objects.filter(pk__in=before - winners).update(has_slot=False, held_until=None)
+    rows.filter(third=True).update(third=False)
+    Assignment.objects.filter(pk__in=thirds).update(third=True)
+    for (free, votes), same in alike.items():
+        Item.objects.filter(pk__in=same).update(free=free, votes=votes)
 
 
 def give_up(assignment: Assignment) -> None:

@@ -24,8 +24,8 @@ from statistics import median
 from disq.banks.bank import make_bank
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
-from disq.questions.generator import LAYOUTS, Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import LAYOUTS, Variant
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -74,7 +74,8 @@ def parse_options():
 
 def make_task(options, folder, bank, name, checkout=ROOT):
     wording = options.wording if name == "paper" else None
-    protocol = load_protocol(checkout / f"disq/questions/protocols/{name}.toml", wording)
+    [file] = checkout.glob(f"disq/*/protocols/{name}.toml")
+    protocol = load_protocol(file, wording)
     sample = Selection(sample=options.discourses, seed=options.seed)
     asked = {
         f"{layout} {question.id}": question.prompt

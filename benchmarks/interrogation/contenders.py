@@ -47,12 +47,12 @@ def ours(task):
     os.environ["DISQ_HOME"] = tempfile.mkdtemp(dir=task["folder"])
     start_django()
     from annotation.banks.services import store_bank_file
-    from annotation.endpoints.model_choice import describe_model, model_spec
-    from annotation.jobs.foreground import work_here
-    from annotation.protocols.selectors import installed_protocol
+    from annotation.platform.endpoints.model_choice import describe_model, model_spec
+    from annotation.platform.jobs.foreground import work_here
+    from annotation.platform.protocols.selectors import installed_protocol
     from disq import backends
     from disq.banks.selection import Selection
-    from disq.questions.generator import LAYOUTS
+    from disq.questioning.generator import LAYOUTS
     from evaluation.runs.plans import Plan
     from evaluation.runs.services import launch
 

@@ -10,8 +10,8 @@ from disq.backends import ModelSpec, Reading, load
 from disq.banks.bank import make_bank
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
 from disq.agreement.columns import ASIDE, BAD_FLAG, OWN_ID, Layout
 from disq.agreement.ratings import rater_key
 from disq.agreement.table import LabelOptions, LabelRow, LabelTable
@@ -23,9 +25,13 @@ _DERIVED = re.compile(
     r"|(dis)?agree(d|ment)?)([\W_].*)?",
     re.IGNORECASE,
 )
+# A column that is named as a property is: by a common word, or by an ending that few names have.
 _ABOUT_AN_ITEM = re.compile(
-    r"(is|has)[\W_].*|(.*[\W_])?(expected|correct|key|predict\w+|suggest\w+|(im|ex)plicit)([\W_].*)?"
-    r"|batch|round|split|group",
+    r"(is|has|too|not|needs)[\W_].*|.*\?|batch|round|split|group"
+    r"|(.*[\W_])?(expected|correct|key|predict\w+|suggest\w+|(im|ex)plicit)([\W_].*)?"
+    r"|(un|in|ir)?(long|short|hard|easy|clear|valid|good|bad|ok|seen|skip|keep|fluent|coherent"
+    r"|relevant|salient|natural|formal|causal|temporal|complete|duplicate|typo|error)"
+    r"|\w{4,}(ical|[^emr]ed|ous|[st]ive|[ai]ble|ful|less|ness|tion)",
     re.IGNORECASE,
 )
 _NO_ITEM = re.compile(r"consent|attention.?check|participat", re.IGNORECASE)
@@ -105,10 +111,11 @@ def settled(
     derived = [name for name in raters if _DERIVED.fullmatch(name) and "@" not in name]
     ask("is {} a rater, or a result of the others' labels?", derived)
     if layout.wide and not of_items:
+        wide = {name: own for name, own in wide.items() if rater_key(name) != rater_key(judge)}
         asides = [name for name in wide if ASIDE.fullmatch(name) or _ABOUT_AN_ITEM.fullmatch(name)]
-        ask("is {} a rater?", asides)
+        ask("is {} a rater?", [*asides, *_named_unlike(list(wide))])
+        ask("{} agrees with the others far less than they do. Is it a rater?", _unrelated(wide))
         if not set(map(rater_key, wide)) & set(map(rater_key, keep)):
-            wide.pop(next((name for name in wide if rater_key(name) == rater_key(judge)), ""), None)
             ask("{} follows from the other columns. Is it a rater?", _following(wide))
     for label, _, fault in said:
         if fault:
@@ -141,6 +148,32 @@ def _odd_items(table: LabelTable, layout: Layout, answered: dict[str, list[Said]
         unlike = [item for item, title in titles.items() if re.match(pattern, title, re.I)]
         odd += unlike if 2 * len(unlike) < len(titles) else []
     return odd
+
+
+def _named_unlike(names: list[str]) -> list[str]:
+    """The columns that are named in another style than the raters, as `long` is beside `Ann`."""
+    stems = Counter(map(_stem, names))
+    styles = grouped(names, lambda name: (stems[_stem(name)] > 1, "@" in name, name[0].isupper()))
+    # Raters are likeliest in a style that several share: numbered, addresses, or with a capital.
+    usual = max(styles, key=lambda style: (len(styles[style]) > 1, style), default=None)
+    return [name for style, own in styles.items() if style != usual for name in own]
+
+
+def _unrelated(columns: dict[str, list[Said]]) -> list[str]:
+    """The well-filled columns that agree with no other, where two others clearly agree."""
+    items = dict.fromkeys(one.label.item for own in columns.values() for one in own)
+    rows = {item: row for row, item in enumerate(items)}
+    labels = np.zeros((len(rows), len(columns)))  # less the column's mean, and 0 where missing
+    for number, own in enumerate(columns.values()):
+        yes = np.array([one.label.yes for one in own])
+        labels[[rows[one.label.item] for one in own], number] = yes - yes.mean()
+    # How far each two columns agree beyond chance, in standard errors.
+    agreement = labels.T @ labels / np.sqrt((labels**2).T @ labels**2 + 1e-9)
+    np.fill_diagonal(agreement, 0)
+    best = dict(zip(columns, agreement.max(0, initial=0), strict=True))
+    most = max(best.values(), default=0)
+    filled = [name for name, own in columns.items() if 2 * len(own) > len(rows)]
+    return [name for name in filled if most > 4 and best[name] < most / 3]
 
 
 def _following(columns: dict[str, list[Said]]) -> list[str]:

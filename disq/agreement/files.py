@@ -2,8 +2,7 @@
 
 import re
 import shlex
-import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
@@ -14,8 +13,10 @@ from disq.agreement.columns import Layout, find_layout
 from disq.agreement.doubts import Said, mark_of, settled
 from disq.agreement.ratings import Ratings, make_ratings, plain_id, rater_key
 from disq.agreement.table import LabelOptions, LabelRow, LabelTable
-from disq.errors import DisqError, DisqWarning
+from disq.errors import DisqError, warn_user
 from disq.support.asking import AmbiguityError, Reading
+from disq.support.grouping import grouped
+from disq.support.plurals import how_many
 from disq.tables import Row
 
 MAX_RATERS = 2000
@@ -54,6 +55,13 @@ def read_labels(
     return file
 
 
+def given_labels(labels: list[LabelRow], name: str) -> LabelFile:
+    """Take labels that a program has sent, each once. They need no reading."""
+    notes: list[str] = []
+    once = list(_without_repeats(_spelled_one_way(labels, name, notes), name))
+    return LabelFile(once, ("item", "rater", "label"), notes, 0, set(), set())
+
+
 def _check_found(names: set[str]) -> None:
     if names:
         raise DisqError(f"There is no {min(names)!r} to leave out. Check its spelling.")
@@ -80,7 +88,7 @@ def _tried(table: LabelTable, options: LabelOptions, reading: Reading) -> Readin
     except DisqError as error:
         why = str(error).removeprefix(table.name).lstrip(",: ")
         return replace(reading, summary=f"refused: {why}")
-    counts = [f"{n:,} {noun}{'s' * (n != 1)}" for noun, n in file.counts().items()]
+    counts = [how_many(n, noun) for noun, n in file.counts().items()]
     return replace(reading, columns=HEADINGS, rows=file.first_rows(9), summary=", ".join(counts))
 
 
@@ -133,7 +141,7 @@ def read_ratings(
     else:
         labels, _, notes, _, runners_up, _ = read_labels(path, options=options)
     for note in notes:
-        warnings.warn(note, DisqWarning, stacklevel=2)
+        warn_user(note)
     raters = {rater_key(name): name for name in sorted({label.rater for label in labels})}
     if judge is not None and rater_key(judge) not in raters:
         raise DisqError(
@@ -153,8 +161,7 @@ def read_ratings(
         runners_up=runners_up if rater_key(judge or "") == JUDGE else (),
     )
     if judge is None and JUDGE in raters:
-        note = f"The rater {raters[JUDGE]} counts as a person, unless named by --judge."
-        warnings.warn(note, DisqWarning, stacklevel=2)
+        warn_user(f"The rater {raters[JUDGE]} counts as a person, unless named by --judge.")
     return ratings
 
 
@@ -200,6 +207,7 @@ def _said_in(row: Row, table: LabelTable, layout: Layout, default_rater: str) ->
         for field, text in (("rater", who), ("item", item)):
             if not fault and _NO_NAME.fullmatch(text):
                 fault = f"the {field} is {text or 'empty'}. Fill it in."
+                fault += " Or name the whole file's rater (--rater NAME)." * (field == "rater")
         label = LabelRow(item, who, yes, row.place, *facts, statement, (event1, event2))
         yield Said(label, mark, fault)
 
@@ -232,9 +240,7 @@ def _spelled_one_way(labels: list[LabelRow], name: str, notes: list[str]) -> lis
 
 def _spellings(names: Iterable[str], padding: str) -> dict[str, str]:
     """Map each spelling of a name that has several to the first of them."""
-    groups = defaultdict(list)
-    for name in dict.fromkeys(names):
-        groups[rater_key(name).lstrip(padding).rstrip(".")].append(name)
+    groups = grouped(dict.fromkeys(names), lambda name: rater_key(name).lstrip(padding).rstrip("."))
     return {name: group[0] for group in groups.values() if group[1:] for name in group}
 
 

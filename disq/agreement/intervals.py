@@ -6,7 +6,7 @@ bootstrap would give zero width when every label is the same.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -15,10 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 from disq.stats.bootstrap import SEED, Estimate, Floats
 
 Integers = NDArray[np.intp]
-Bounds = Callable[[float], tuple[float, float]]
 _Z = 1.959963984540054
 _DRAWS = 4000
-_MOST_GROWTH = 1e6
 
 
 @dataclass(frozen=True)
@@ -27,8 +25,6 @@ class Statistic:
 
     estimate: Estimate | None = None
     why_not: str = ""
-    # The interval for a similar sample that is larger by the given factor.
-    bounds_at: Bounds | None = field(default=None, repr=False, compare=False)
 
     @property
     def value(self) -> float | None:
@@ -37,24 +33,6 @@ class Statistic:
     @property
     def interval(self) -> list[float | None] | None:
         return [self.estimate.low, self.estimate.high] if self.estimate else None
-
-    def growth_for(self, width: float) -> float | None:
-        """How many times as large the sample must be for an interval of this width."""
-        bounds_at = self.bounds_at
-        if bounds_at is None:
-            return None
-
-        def too_wide(growth: float) -> bool:
-            low, high = bounds_at(growth)
-            return high - low > width
-
-        if not too_wide(1):
-            return 1.0
-        small, large = 1.0, _MOST_GROWTH
-        while large / small > 1.01:
-            middle = math.sqrt(small * large)
-            small, large = (middle, large) if too_wide(middle) else (small, middle)
-        return large
 
 
 def share(
@@ -67,7 +45,7 @@ def share(
     weights = np.ones(len(found)) if weights is None else weights
     value = float((weights * found).sum() / weights.sum())
     size = _effective_size(found - value, np.asarray(clusters), weights)
-    return _statistic(value, lambda growth: _wilson(value, size * growth))
+    return _statistic(value, *_wilson(value, size))
 
 
 def coefficient(
@@ -83,14 +61,10 @@ def coefficient(
     influence = (formula(counts + step * np.eye(len(counts))) - at_sample) / step * len(kinds)
     influence = influence[kinds] - influence[kinds].mean()
     scale = _effective_size(influence, clusters, np.ones(len(kinds))) / len(kinds)
-
-    def bounds_at(growth: float) -> tuple[float, float]:
-        # Round, or the order of the items could change the draws through the last digit.
-        shapes = np.round(counts * scale * growth + prior, 9)
-        low, high = np.quantile(formula(_draws(tuple(shapes))), [0.025, 0.975])
-        return float(low), float(high)
-
-    return _statistic(at_sample, bounds_at)
+    # Round, or the order of the items could change the draws through the last digit.
+    shapes = np.round(counts * scale + prior, 9)
+    low, high = np.quantile(formula(_draws(tuple(shapes))), [0.025, 0.975])
+    return _statistic(at_sample, float(low), float(high))
 
 
 @lru_cache(maxsize=1)  # kappa and AC1 mostly need the same draws, one after the other
@@ -98,9 +72,8 @@ def _draws(shapes: tuple[float, ...]) -> Floats:
     return np.random.default_rng(SEED).gamma(shapes, size=(_DRAWS, len(shapes)))
 
 
-def _statistic(value: float, bounds_at: Bounds) -> Statistic:
-    low, high = bounds_at(1)
-    return Statistic(Estimate(value, min(low, value), max(high, value)), bounds_at=bounds_at)
+def _statistic(value: float, low: float, high: float) -> Statistic:
+    return Statistic(Estimate(value, min(low, value), max(high, value)))
 
 
 def _wilson(value: float, size: float) -> tuple[float, float]:

@@ -26,9 +26,7 @@ def judge_quality(
     if ratings.judge is None:
         none = Statistic(why_not="No rater is named as the judge.")
         return JudgeQuality(0, none, none)
-    verdicts = np.where(
-        ratings.runner_up, 0, ratings.verdicts
-    )  # no bank takes one, so it is a miss
+    verdicts = np.where(ratings.runner_up, 0, ratings.verdicts)  # no bank takes one: it is a miss
     people = ratings.people.where(verdicts[ratings.people.item] >= 0)
     items, of_label, overlap = np.unique(people.item, return_inverse=True, return_counts=True)
     counts_for = [1.0 if weights is None else weights[ratings.items[i]] for i in items.tolist()]

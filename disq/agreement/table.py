@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 from disq.agreement.ratings import rater_key
 from disq.agreement.tools import unpacked
 from disq.errors import DisqError
+from disq.support.asking import AmbiguityError, Reading
 from disq.support.grouping import grouped
 from disq.tables import Row, Table, open_tables, parse_yes_no
 from disq.tables.cells import MISSING, yes_or_no
+from disq.tables.code_pages import CODE_PAGES, WHICH_CODE_PAGE
 from disq.tables.grid import column_key
 from disq.tables.writing import cell_text
 
@@ -54,6 +56,7 @@ class LabelOptions:
     # Raters, items, sheets, or rows with a mark such as `status=rejected`.
     leave_out: Sequence[str] = ()
     keep: Sequence[str] = ()
+    encoding: str = ""  # detected if empty
     judge: str = "judge"  # a rater who is known to be no person
 
 
@@ -76,11 +79,13 @@ class LabelTable:
         self, path: Path, name: str, options: LabelOptions, words: Mapping[str, bool] | None
     ) -> None:
         known = [*chain(*NAMES.values()), *options.columns.values()]
-        self._open = lambda: open_tables(path, known, name=name)
+        self._open = lambda: open_tables(path, known, name=name, encoding=options.encoding)
         self._words = _WORDS | {word.casefold(): yes for word, yes in (words or {}).items()}
         self._buttons: dict[tuple[str, ...], _Buttons] = {}
         self.name = name
         self._choose_sheets(set(map(column_key, known)), options)
+        if self.file.rivals:
+            raise _which_encoding(path, self.file)
         self.spelled = {column_key(column): column for column in self.file.columns}
         self.titles: dict[str, str] = {}  # each column's question, where a row gives it
         self.thrown_out: Counter[str] = Counter()  # rows that their tool does not count, by reason
@@ -208,6 +213,16 @@ class LabelTable:
             return bool(self.label(text))
         except DisqError:  # such as `x` or `on`
             return text.casefold() != "off"
+
+
+def _which_encoding(path: Path, file: Table) -> AmbiguityError:
+    """Ask which code page a file is in, and show the words on which they differ."""
+    readings = []
+    for page in (file.encoding, *file.rivals):
+        words = re.findall(r"[a-zA-Z]{0,20}[^\0-\x7f]\w{0,20}", path.read_text(page, "replace"))
+        some = ", ".join(islice(dict.fromkeys(words), 5))
+        readings.append(Reading(CODE_PAGES[page], {"encoding": page}, summary=some))
+    return AmbiguityError(f"{file.name} {WHICH_CODE_PAGE}", readings, keywords=False)
 
 
 def _buttons(columns: list[str]) -> _Buttons:

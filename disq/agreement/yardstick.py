@@ -12,6 +12,7 @@ from disq.stats.roc import auc_within_forms
 
 FIRST_EVENTS = "The first event of each argument"
 EVERY_CANDIDATE = "Every candidate"
+USEFUL_GAIN = 0.1  # in precision
 STRICT_PROXY = (
     "A pair that people did not link may still be a true one, so this is a strict proxy for the "
     "paper's success rate."
@@ -66,16 +67,25 @@ class Quality:
         one_form = np.zeros(len(scores))
         return auc_within_forms(scores, self._true, one_form, self._clusters, self._weights)
 
-    @cached_property
+    @property
     def beats_every_candidate(self) -> bool:
-        """Whether the paired interval of the judge's gain in precision lies above zero."""
+        return (self._gain.low or 0) > 1e-9
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether the judge may be no better than every candidate, and may also be much better."""
+        return not self.beats_every_candidate and (self._gain.high or 0) >= USEFUL_GAIN
+
+    @cached_property
+    def _gain(self) -> Estimate:
+        """The judge's gain in precision over every candidate, with its paired interval."""
         true, accepted = self._true, self._accepted
         hits, yes, trues, total = (
             np.bincount(self._clusters, self._weights * counted)
             for counted in (true & accepted, accepted, true, 1)
         )
         gains = resample(lambda w: (w @ hits) / (w @ yes) - (w @ trues) / (w @ total), len(total))
-        return (estimate(gains).low or 0) > 1e-9
+        return estimate(gains)
 
     @cached_property
     def rules(self) -> dict[str, "Quality"]:

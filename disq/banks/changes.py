@@ -1,8 +1,8 @@
 """What differs between two banks, pair by pair."""
 
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from disq.banks.bank import Bank
@@ -51,6 +51,16 @@ class Changes:
         """The kind, label and count of each kind of change that occurs."""
         return [(kind, KINDS[kind], count) for kind, count in self.counts.items() if count]
 
+    def with_reasons(self, why: Mapping[tuple[int, int], str], otherwise: str) -> "Changes":
+        """Gives each removed pair the reason that `why` has for its two numbers."""
+        pairs = [
+            replace(one, detail=why.get((one.discourse, one.pair), otherwise))
+            if one.kind == "removed"
+            else one
+            for one in self.pairs
+        ]
+        return replace(self, pairs=pairs)
+
     def as_json(self) -> dict[str, Any]:
         facts = {"old": self.old, "new": self.new, "same_questions": self.same_questions}
         counts = self.counts | {"unchanged": self.unchanged}
@@ -69,7 +79,7 @@ def changes_between(old: Bank, new: Bank) -> Changes:
             kind, detail = "removed", ""
         elif detail := _differences(_asked(*before[numbers]), _asked(discourse, pair)):
             kind = "changed"
-        elif detail := _differences(provenance_of(before[numbers][1]), provenance_of(pair)):
+        elif detail := _differences(_origin(before[numbers][1]), _origin(pair)):
             kind = "provenance"
         else:
             continue
@@ -96,6 +106,11 @@ def _asked(discourse: Discourse, pair: Pair) -> dict[str, Any]:
         "event2": pair.event2.text,
         "true_forms": ", ".join(sorted(pair.true_forms)),
     }
+
+
+def _origin(pair: Pair) -> dict[str, Any]:
+    """Its provenance, without what an audit adds to every pair of the bank."""
+    return provenance_of(pair) | {"audited_by": None}
 
 
 def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:

@@ -11,11 +11,13 @@ from typing import Any
 import yaml
 
 from disq.banks.bank import Bank
+from disq.banks.decisions import audit_note, audited_by
 from disq.banks.files import PAIR_COLUMNS, QUESTION_COLUMNS, pair_rows, question_rows
 from disq.banks.limits import limits_of
 from disq.banks.questionnaire import Questionnaire
-from disq.questions.generator import Question, Variant, question_id
-from disq.questions.protocol import Protocol, standard_for
+from disq.banks.sharing import RestrictedText, restriction
+from disq.questioning.generator import Question, Variant, question_id
+from disq.questioning.protocol import Protocol, standard_for
 from disq.readers.sources import DATASET_PAIRS, DATASET_TASK
 from disq.senses import relation_of
 from disq.tables import jsonl_lines
@@ -69,10 +71,12 @@ In this folder, with [lm-eval](https://github.com/EleutherAI/lm-evaluation-harne
 [Inspect](https://inspect.aisi.org.uk). Neither needs DiSQ to be installed.
 
 ```sh
-lm_eval --model hf --model_args pretrained=MODEL,enable_thinking=False \\
+lm_eval --model hf --model_args pretrained=MODEL,dtype=float32,enable_thinking=False \\
   --apply_chat_template --include_path tasks --tasks {task}
-inspect eval tasks/disq_inspect.py --model hf/MODEL -M enable_thinking=false
+inspect eval tasks/disq_inspect.py --model hf/MODEL -M dtype=float32 -M enable_thinking=false
 ```
+
+A lower precision needs less memory, but it can change the score, so report the one that you use.
 
 For a model with no chat template, leave out `--apply_chat_template`. For one that cannot stop
 thinking, or gives Inspect no log-probabilities, use Inspect with `-T probabilities=false`.
@@ -113,8 +117,12 @@ Credit: {credit}
 """
 
 
-def dataset_files(bank: Bank, warnings: Sequence[str] = ()) -> dict[str, Iterable[str]]:
+def dataset_files(
+    bank: Bank, warnings: Sequence[str] = (), restricted_text: bool = False
+) -> dict[str, Iterable[str]]:
     """Give the lines of each file, by its path in the folder. The card repeats the warnings."""
+    if not restricted_text and (reason := restriction(bank)):
+        raise RestrictedText(reason)
     canary = {"canary": _canary(bank)}
     protocol = standard_for(bank.language)
     questions = question_rows(Questionnaire(bank, protocol, Variant()), _question_row)
@@ -195,7 +203,8 @@ def _card(bank: Bank, protocol: Protocol, warnings: Sequence[str]) -> str:
     pairs = [pair for discourse in bank.discourses for pair in discourse.pairs]
     origins = [pair.provenance for pair in pairs]
     relations = Counter(relation_of(d.sense) for d in bank.discourses for _ in d.pairs)
-    limits = [*map(_text, warnings), *limits_of(bank, protocol)]
+    notes = filter(None, [*warnings, audit_note(audited_by(origins))])
+    limits = [*map(_text, notes), *limits_of(bank, protocol)]
     return _CARD.format(
         name=_text(bank.name),
         hash=bank.hash,

@@ -1,6 +1,6 @@
 """How people's labels, a gold answer and a ruling add up to a decision on a pair."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -73,3 +73,18 @@ def recorded_decision(provenance: Mapping[str, Any]) -> Decision:
         ruling = True  # the file has lost its counts
     studies = tuple(filter(None, provenance.get("studies", "").split(";")))
     return Decision(yes, no, ruling, gold_answer, studies)
+
+
+def audited_by(origins: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The models that chose an audit's suspects, from the provenance of a bank's pairs."""
+    lists = {origin.get("audited_by", "") for origin in origins}
+    return sorted({model for names in lists for model in names.split(";") if model})
+
+
+def audit_note(models: Sequence[str]) -> str:
+    if not models:
+        return ""
+    return (
+        f"People audited this bank on suspects that were chosen by {', '.join(models)}. Faults "
+        "that those models noticed were the likeliest to be removed, which may raise their scores."
+    )

@@ -11,16 +11,16 @@ from disq.banks.bank import Bank, make_bank
 from disq.banks.hub import download_pairs, is_on_hub
 from disq.banks.questionnaire import BankSource, Questionnaire
 from disq.errors import DisqError, DisqWarning
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.readers import ReadOptions, read_corpus
 from disq.readers.collector import NOT_READ
-from disq.readers.provenance import MORE_PROVENANCE, PROVENANCE
+from disq.readers.provenance import PROVENANCE
 from disq.records import Discourse, Pair
 from disq.support.asking import AmbiguityError
 from disq.tables import table_lines
 
 FORMATS = {"jsonl": "JSON Lines", "csv": "CSV", "json": "The authors' JSON"}
-_ORIGIN = (*PROVENANCE, "licence", "credit", *MORE_PROVENANCE, "language")
+_ORIGIN = (*PROVENANCE, "licence", "credit", "language")
 PAIR_COLUMNS = (
     *("discourse", "id", "document", "relation_type", "arg1", "arg2", "sense", "connective"),
     *("context", "other_senses", "pair", "event1", "event2", "true_forms", *_ORIGIN),
@@ -31,13 +31,13 @@ QUESTION_COLUMNS = (
 )
 
 
-def read_bank(path: str | Path, encoding: str = "") -> Bank:
+def read_bank(path: str | Path, encoding: str = "", language: str = "") -> Bank:
     """Reads the authors' JSON, a table of event pairs, or an exported bank, here or on the hub."""
     name = ""
     if is_on_hub(path):
         name, path = download_pairs(str(path))
     try:
-        content = read_corpus([Path(path)], ReadOptions(encoding=encoding))
+        content = read_corpus([Path(path)], ReadOptions(encoding=encoding, language=language))
     except AmbiguityError as error:
         raise DisqError(f"{error}\nGive one of these to `disq import`, and use its bank.") from None
     # Titles and other sheets are named by the warnings.
@@ -106,7 +106,7 @@ def _source(bank: BankSource) -> dict[str, str]:
 
 def provenance_of(pair: Pair) -> dict[str, Any]:
     """The pair's provenance, with None for what is not known."""
-    return {column: pair.provenance.get(column) for column in (*PROVENANCE, *MORE_PROVENANCE)}
+    return {column: pair.provenance.get(column) for column in PROVENANCE}
 
 
 def _authors_entry(bank: BankSource, discourse: Discourse) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from disq.banks.bank import Bank
 from disq.banks.decisions import recorded_decision
-from disq.questions.checks import coverage_warnings
-from disq.questions.claims import Claims
-from disq.questions.giveaways import giveaway_warnings, opening_of
-from disq.questions.protocol import Protocol
+from disq.questioning.checks import coverage_warnings
+from disq.questioning.claims import Claims
+from disq.questioning.giveaways import giveaway_warnings, opening_of
+from disq.questioning.protocol import Protocol
 from disq.records import LINKED, MINED_NOTE, UNACCEPTED
+from disq.support.plurals import how_many
 
 
 def limits_of(bank: Bank, protocol: Protocol) -> Iterator[str]:
@@ -23,8 +24,8 @@ def limits_of(bank: Bank, protocol: Protocol) -> Iterator[str]:
         )
     if count := sum(origin.get("basis") == UNACCEPTED for origin in origins):
         yield (
-            f"The judge accepted no pair in some discourses, and their {count:,} pair(s) are "
-            "expected to be true all the same."
+            f"The judge accepted no pair in some discourses, yet the questions expect "
+            f"{how_many(count, 'pair')} of them to be true all the same."
         )
     if any(origin.get("basis") == LINKED for origin in origins):
         yield "A treebank's label, in `source_label`, was mapped to each sense by rule."
@@ -37,7 +38,7 @@ def limits_of(bank: Bank, protocol: Protocol) -> Iterator[str]:
         yield f"It records no label or ruling for {count:,} of its {len(origins):,} pairs."
     asked = [discourse for discourse in bank.discourses if protocol.rule(discourse.sense)]
     if count := len(origins) - sum(len(discourse.pairs) for discourse in asked):
-        yield f"No question is asked about {count:,} pair(s), since their sense has none."
+        yield f"No question is asked about {how_many(count, 'pair')}, whose sense has none."
     claims = Claims(protocol, bank.senses)
     about = [claims.about(discourse, pair) for discourse in asked for pair in discourse.pairs]
     targets = Counter(targeted.form for targeted, *_ in about)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from disq.banks.selection import Selection
-from disq.questions.checks import check_questions, language_warnings
-from disq.questions.claims import Claims
-from disq.questions.generator import Question, Variant, questions
-from disq.questions.identity import Kind
-from disq.questions.protocol import Protocol
+from disq.questioning.checks import check_questions, language_warnings
+from disq.questioning.claims import Claims
+from disq.questioning.generator import Question, Variant, questions
+from disq.questioning.identity import Kind
+from disq.questioning.protocol import Protocol
 from disq.records import Discourse
 
 

@@ -7,10 +7,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from disq.errors import DisqError
-from disq.questions.protocol import Protocol
+from disq.questioning.protocol import Protocol
 from disq.records import Discourse
 from disq.senses import relation_of
 from disq.stats.sampling import stratified_sample
+from disq.support.plurals import how_many
 
 
 class Outline(NamedTuple):
@@ -38,7 +39,7 @@ class Selection:
             return ""
         if self.limit == 1:
             return "the first discourse"
-        counted = "1 discourse" if size == 1 else f"{size:,} discourses"
+        counted = how_many(size, "discourse")
         return f"a sample of {counted}, seed {self.seed}" if self.sample else f"the first {counted}"
 
     def numbers(

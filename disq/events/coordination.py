@@ -15,6 +15,7 @@ from disq.events.verbs import Sentence, Verb, indexes, is_core, span
 _DASHES = ("–", "—", "-", "--", "...", "…")
 _STRONG_JOINTS = {"but", "yet", "because", ";", ":", *_DASHES}
 _JOINTS = _STRONG_JOINTS | {"and", "so", ",", "or", "nor"}
+_UNFINISHED = ("PART", "DET", "SCONJ", "ADP", "AUX", "VERB")  # a clause rarely ends in these
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,14 +158,7 @@ def _are_whole(sentence: Sentence, last: Part, joint: int, verb: Verb, has_subje
     first, word = last.verbs[-1], sentence.words[joint]
     if any(is_core(role) and role.end > joint for role in first.roles):
         return False  # "bought and sold the house"
-    if word in _DASHES and sentence.upos[joint - 1] in (
-        "PART",
-        "DET",
-        "SCONJ",
-        "ADP",
-        "AUX",
-        "VERB",
-    ):
+    if word in _DASHES and sentence.upos[joint - 1] in _UNFINISHED:
         return False  # the speaker broke off
     between = sentence.words[first.index : joint]
     marks = sum(mark in '"“”()' for mark in between)
@@ -175,9 +169,8 @@ def _are_whole(sentence: Sentence, last: Part, joint: int, verb: Verb, has_subje
     loose = [index for index in loose if not conjunction_of(sentence, range(index, verb.end))]
     if any(sentence.upos[index] == "SCONJ" or sentence.xpos[index][0] == "W" for index in loose):
         return False  # "…, and that he left"
-    if word in (",", ":", *_DASHES) and (
-        first.end == first.index + 1 or verb.end == verb.index + 1
-    ):
+    is_bare = first.end == first.index + 1 or verb.end == verb.index + 1
+    if is_bare and word in (",", ":", *_DASHES):
         return False  # "it is closed, he said"
     if has_subject:
         return True
@@ -194,24 +187,15 @@ def _reaches_over(sentence: Sentence, before: Part, verb: Verb, has_subject: boo
     reach = first.subject.start if first.subject and has_subject else first.index
     is_own_view = first.subject and sentence.words[first.subject.start] in ("i", "we")
     for role in (role for role in first.roles if role not in verb.roles):
-        is_adverb = (
-            sentence.upos[role.end - 1] == "ADV" or sentence.words[role.start] == "according"
-        )
+        opening, scope = sentence.words[role.start], span(role)
+        is_adverb = sentence.upos[role.end - 1] == "ADV" or opening == "according"
         is_comment = role.label in ("ARGM-ADV", "ARGM-DIS") and role.end <= reach and is_adverb
-        if (
-            is_comment
-            and not only_links(sentence, span(role))
-            and not sentence.verbs_in(span(role))
-        ):
+        if is_comment and not only_links(sentence, scope) and not sentence.verbs_in(scope):
             return True  # "perhaps A and B"
         is_setting = role.label in ("ARGM-LOC", "ARGM-ADV") and role.end < first.index
-        if (
-            is_setting
-            and sentence.words[role.start] in ("in", "under")
-            and sentence.words[role.end] == ","
-        ):
+        if is_setting and opening in ("in", "under") and sentence.words[role.end] == ",":
             return True  # "in the film, A and B"
-        has_clause = any(inner.finite for inner in main_verbs(sentence, span(role)))
+        has_clause = any(inner.finite for inner in main_verbs(sentence, scope))
         if has_clause and is_core(role) and role.end >= joint - 1 and has_subject:
             is_granted = asserts_complement(sentence, first, role) or sentence.words[joint] == "so"
             if not (is_granted or (is_own_view and sentence.words[joint - 1] == ",")):

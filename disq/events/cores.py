@@ -176,10 +176,9 @@ def _noun_modifier(sentence: Sentence, verb: Verb | None, scope: range) -> list[
     if is_bare or is_empty_claim or _SINGLING_OUT & set(words) or {"JJS", "RBS", "JJR"} & set(tags):
         return []
     if noun or sentence.xpos[start] in ("VBN", "WDT"):
+        # "This is the man who…" says nothing without its clause.
         defines = verb and sentence.upos[verb.index] == "AUX" and words[0] == "the"
-        return (
-            [] if defines or (inner.finite and start == inner.index) else [start]
-        )  # "this is the man who…"
+        return [] if defines or (inner.finite and start == inner.index) else [start]
     is_dummy = verb and "it" in sentence.words[scope.start : start]  # "it is a mistake to…"
     is_new = bool({"a", "an"} & set(words[-4:])) and sentence.words[start] != "of"
     is_own_clause = inner.finite and not pronouns

@@ -1,14 +1,15 @@
 """The few kinds of chart that exhibits use. Series differ by marker or dash as well as colour."""
 
 import math
+import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from disq.exhibits.exhibit import Drawing, Theme
+from disq.exhibits.exhibit import COLUMN_INCHES, Drawing, Theme
 from disq.exhibits.fonts import is_east_asian
 from disq.stats.bootstrap import Estimate
 
@@ -21,11 +22,12 @@ _DASHES = ("-", "--", ":", "-.")
 
 def bars(counts: Mapping[str, float], axis: str) -> Drawing:
     def draw(figure: "Figure", theme: Theme) -> None:
-        figure.set_figheight(0.9 + 0.26 * len(counts))
+        names = _row_names(figure, counts, 60)
+        figure.set_figheight(0.9 + max(0.26, _height_of(names)) * len(counts))
         axes = figure.subplots()
         drawn = axes.barh(range(len(counts)), list(counts.values()), 0.7, color=theme.series[0])
         axes.bar_label(drawn, fmt="{:,.10g}", padding=3, color=theme.muted)
-        axes.set_yticks(range(len(counts)), [_fit(name, 60) for name in counts])
+        axes.set_yticks(range(len(counts)), names)
         axes.set(xlabel=axis, ylim=(len(counts) - 0.4, -0.6))
         axes.margins(x=0.1)
         axes.locator_params(axis="x", integer=True)
@@ -45,7 +47,12 @@ def intervals(
     def draw(figure: "Figure", theme: Theme) -> None:
         # Divide a row's height among the series that have a value in it.
         present = [[name for name in series if series[name][row]] for row in range(len(labels))]
-        figure.set_figheight(1.1 + len(labels) * (0.14 + 0.13 * max(map(len, [[""], *present]))))
+        shown, entries = _row_names(figure, labels, 44), [*series, *(lines or {})]
+        height = max(_height_of(shown), 0.14 + 0.13 * max(map(len, [[""], *present])))
+        across = len(entries) if len(entries) < 5 else 3
+        if _is_narrow(figure):
+            across = 1 if max(map(len, entries)) > 20 or len(entries) == 1 else 2
+        figure.set_figheight(0.75 + 0.2 * math.ceil(len(entries) / across) + len(labels) * height)
         axes = figure.subplots()
         styles = zip(series.items(), cycle(theme.series), cycle(_MARKERS))
         for (name, estimates), colour, marker in styles:
@@ -61,11 +68,12 @@ def intervals(
             axes.plot(xs, ys, marker, color=colour, markersize=5, label=name, clip_on=False)
         for (name, value), dash in zip((lines or {}).items(), cycle(_DASHES[1:])):
             axes.axvline(value, color=theme.muted, linestyle=dash, linewidth=1.1, label=name)
-        axes.set_yticks(range(len(labels)), [_fit(label, 44) for label in labels])
+        axes.set_yticks(range(len(labels)), shown)
         axes.set(xlabel=axis, ylim=(len(labels) - 0.5, -0.5), xlim=limits)
         axes.grid(axis="x")
-        entries = len(series) + len(lines or {})
-        figure.legend(loc="outside upper center", ncols=entries if entries < 5 else 3)
+        handles, entries = axes.get_legend_handles_labels()
+        legend = [_fit(entry, 40) for entry in entries]
+        figure.legend(handles, legend, loc="outside upper center", ncols=across, columnspacing=1)
 
     return draw
 
@@ -79,8 +87,10 @@ def heat_map(
         from matplotlib.colors import LinearSegmentedColormap
 
         longest = min(40, max(map(len, columns)))
+        # A paper gives it both columns.
+        width = max(6.1, 2 + 0.3 * len(columns)) if _is_narrow(figure) else 3 + 0.42 * len(columns)
         figure.set_size_inches(
-            max(7.5, 3 + 0.42 * len(columns)), 0.6 + longest * 0.05 + 0.36 * len(rows)
+            max(width, figure.get_figwidth()), 0.6 + longest * 0.05 + 0.36 * len(rows)
         )
         axes = figure.subplots()
         grid = np.array(values, float)
@@ -101,14 +111,14 @@ def heat_map(
 
 
 def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[float]]]) -> Drawing:
-    """Draw a radar chart for each panel, with a polygon for each of its series."""
+    """Draw a radar chart for each panel, with a polygon for each of its series. Narrow only."""
 
     def draw(figure: "Figure", theme: Theme) -> None:
-        across = min(3, len(panels))
+        across = min(2, len(panels))
         down = math.ceil(len(panels) / across)
-        figure.set_size_inches(max(4.2, 3.6 * across), 0.6 + 3.0 * down)
         angles = np.linspace(0, 2 * np.pi, len(spokes) + 1)
         names = dict.fromkeys(name for series in panels.values() for name in series)
+        figure.set_figheight(0.2 + 0.2 * len(names) + 1.55 * down)
         # Shift the dashes each time the colours repeat, so that 16 series all differ.
         dashes = (_DASHES[(n + n // len(theme.series)) % len(_DASHES)] for n in range(len(names)))
         styles = dict(zip(names, zip(cycle(theme.series), dashes), strict=False))
@@ -120,22 +130,29 @@ def radars(spokes: Sequence[str], panels: Mapping[str, Mapping[str, Sequence[flo
                 closed = [*values, values[0]]
                 (handles[name],) = axes.plot(angles, closed, dash, color=colour, marker=".")
                 axes.fill(angles, closed, color=colour, alpha=0.12)
-            axes.set_xticks(angles[:-1], [""] * len(spokes))
-            for spoke, angle in zip(spokes, angles, strict=False):
-                # A lower label, centred on its spoke, would run into the circle.
-                offset = (0, 5) if math.cos(angle) > 0 else (0, -42)
-                where: dict[str, Any] = {
-                    "xytext": offset,
-                    "textcoords": "offset points",
-                    "annotation_clip": False,
-                }
-                axes.annotate(spoke, (angle, 1), ha="center", size=8.5, **where)
-            axes.set_yticks([0.25, 0.5, 0.75, 1], ["", "0.5", "", "1"], color=theme.muted, size=7)
+            axes.set_xticks(angles[:-1], spokes)
+            axes.set_yticks([0.25, 0.5, 0.75, 1], [""] * 4)
             axes.set_ylim(0, 1)
-            axes.set_title(_fit(title, 32), pad=20, size=11)
-        figure.legend(handles.values(), map(_fit, handles), loc="outside lower center", ncols=3)
+            axes.tick_params(pad=-3)
+            axes.set_title(_fit(title, 20))
+        figure.legend(handles.values(), map(_fit, handles), loc="outside lower center")
 
     return draw
+
+
+def _is_narrow(figure: "Figure") -> bool:
+    return figure.get_figwidth() <= COLUMN_INCHES
+
+
+def _row_names(figure: "Figure", labels: Iterable[str], width: int) -> list[str]:
+    if _is_narrow(figure):  # a relation's name may then break after its class
+        return [_fit(re.sub(r"\.(?=[A-Z][a-z])", ". ", label), 20) for label in labels]
+    return [_fit(label, width) for label in labels]
+
+
+def _height_of(names: Sequence[str]) -> float:
+    """Give the inches that the tallest name needs."""
+    return 0.2 + 0.14 * max((name.count("\n") for name in names), default=0)
 
 
 def _fit(label: str, width: int = 30) -> str:

@@ -1,7 +1,7 @@
 """What an exhibit holds."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from disq.stats.bootstrap import Estimate
@@ -10,6 +10,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Cell = str | int | float | Estimate | None
+COLUMN_INCHES = 3.02  # just within the 7.7 cm of a two-column paper
+
+
+class Best(Estimate):
+    """A score that is clearly above all others of its column. It is printed in bold."""
 
 
 class Label(str):
@@ -53,12 +58,26 @@ class Exhibit:
     draw: Drawing | None = None
     # What it is about, such as its model and bank. A download has no page to say so.
     source: Mapping[str, str] = field(default_factory=dict)
+    turns: bool = False  # whether it reads as well with its rows as columns
+
+    def upright(self) -> "Exhibit":
+        """Give the table as it is printed: taller than wide, if it can be turned."""
+        if not self.turns or len(self.rows) >= len(self.columns):
+            return self
+        (_, *columns), *rows = zip(self.columns, *self.rows, strict=True)
+        return replace(self, columns=["", *columns], rows=rows, turns=False)
 
     @property
     def file_name(self) -> str:
         run = f"run {self.source['Run']}" if "Run" in self.source else ""
-        parts = (run, self.title, self.source.get("Model"), self.source.get("Bank"))
+        asked = self.source.get("Asked with", "").removeprefix("plain phrases")
+        parts = (run, self.title, asked, self.source.get("Model"), self.source.get("Bank"))
         return " ".join(filter(None, parts))
+
+
+def typeset(cell: Cell) -> str:
+    """Give a cell's text with real minus signs."""
+    return cell if isinstance(cell, str) else cell_text(cell).replace("-", "−")
 
 
 def cell_text(cell: Cell) -> str:

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from disq.exhibits import Cell, Exhibit, Label, charts
+from disq.exhibits.exhibit import Best
 from disq.exhibits.of_people import people_label
 from disq.exhibits.of_runs import (
     CALIBRATION,
@@ -20,15 +21,19 @@ from disq.exhibits.of_runs import (
 from disq.exhibits.words import BLIND_RULE, line_words
 from disq.scoring.ceiling import Beside
 from disq.scoring.disq_formula import PARTS
-from disq.scoring.outcomes import ranking_warning
 from disq.scoring.ranking import (
     BALANCED,
     CALIBRATED,
     LEAST_MODELS,
     Result,
     Standing,
+    comparisons_in,
     differences,
+    has_winner,
+    lead,
     rank_correlation,
+    ranking_warning,
+    ranks,
     scores_on_both_sides,
 )
 from disq.scoring.report import LEVEL_KEYS, estimate_of
@@ -39,6 +44,7 @@ from disq.stats.bootstrap import Estimate
 
 PUBLISHED_BANKS = ("TED", "PDTB")
 _PUBLISHED = "published, not measured here"
+RANKS = "A rank is 1 plus the number of significantly better models (Bonferroni-corrected)."
 
 
 def ranking(
@@ -47,7 +53,9 @@ def ranking(
     """Build the leaderboard. People, and the paper's rows for the bank `published`, get no rank."""
     report = standings[0].best.report
     theirs = sorted(_published(published).items(), key=lambda entry: -entry[1]["Overall"])
-    rows = [_ranked_row(standing, standings) for standing in standings]
+    rows = [
+        _ranked_row(one, *place) for one, place in zip(standings, placed(standings), strict=True)
+    ]
     if report["pooled"]:
         above = sum(standing.disq.value > (report["text_blind"] or 0) for standing in standings)
         blind = {name: report["blind_rule"][p] for name, p in zip(PART_NAMES, PARTS, strict=True)}
@@ -71,45 +79,67 @@ def ranking(
         series[_PUBLISHED.capitalize()] = [None] * len(standings)
         series[_PUBLISHED.capitalize()] += [Estimate(row["Overall"]) for _, row in theirs]
     lines = blind_line(report) | ({"People": people.parts[0].value} if people else {})
-    note = f"{line_words(report)} {_layout_words(standings)} {INTERVALS}"
+    note = f"{RANKS} " * (len(standings) > 1) + f"{line_words(report)} {INTERVALS}"
+    note += f" {layout_choice(standings)}"
     note = f"{subject}. {note}" if subject else note
     note += f" {beside.subject}." if beside else ""
     note += too_few(report["overall"]["discourses"])
     if any(marked_warnings(standing.best.report["warnings"]) for standing in standings):
         note += " ‡ The run has warnings."
-    if doubt := ranking_warning([standing.ranked for standing in standings]):
+    if doubt := ranking_warning(standings):
         note += f" Warning: {doubt}"
     labels = [standing.model for standing in standings] + [name for name, _ in theirs]
-    columns = ["Rank", "Model", *PART_NAMES, *["Balanced DiSQ"] * report["pooled"], "Layout"]
+    columns = ["Rank", "Model", *PART_NAMES, *["Balanced DiSQ"] * report["pooled"]]
+    columns += ["Layout"] * (len({one.best.variant.layout for one in standings}) > 1)
     return Exhibit(
         "ranking",
         "Leaderboard",
         columns,
         [[row.get(column) for column in columns] for row in rows],
         note + _published_note(published),
-        charts.intervals(labels, series, "Score", lines),
+        charts.intervals(labels, series, "DiSQ", lines),
     )
 
 
-def _ranked_row(standing: Standing, standings: Sequence[Standing]) -> dict[str, Cell]:
+def placed(standings: Sequence[Standing], comparisons: int = 0) -> list[tuple[Cell, Cell]]:
+    """Give each model's rank and score."""
+    scores = [one.score for one in standings]
+    if has_winner(standings, comparisons):
+        scores[0] = Best(*standings[0].disq)
+    return list(zip(ranks(standings, comparisons), scores, strict=True))
+
+
+def leads(standings: Sequence[Standing], comparisons: int = 0) -> Exhibit | None:
+    count = comparisons or comparisons_in(standings)
+    rows: list[list[Cell]] = [
+        [named(above.best, below.best), below.model, lead(above, below, count)]
+        for above, below in combinations([one for one in standings if one.score], 2)
+    ]
+    note = "Brackets hold 95% intervals of the paired difference"
+    note += f", widened for {count:,} comparisons." if count > 1 else "."
+    columns = ["Model", "Minus", "DiSQ"]
+    return Exhibit("leads", "Differences between models", columns, rows, note) if rows else None
+
+
+def _ranked_row(standing: Standing, rank: Cell, score: Cell) -> dict[str, Cell]:
     overall = standing.best.report["overall"]
     return {
-        "Rank": standing.rank_among(standings),
-        "Model": _named(standing.best, warn=True),
+        "Rank": rank,
+        "Model": named(standing.best, warn=True),
         **{name: overall[part] for name, part in zip(PART_NAMES, PARTS, strict=True)},
-        "DiSQ": standing.score,
+        "DiSQ": score,
         "Balanced DiSQ": standing.balanced,
         "Layout": standing.best.variant.layout,
     }
 
 
-def _layout_words(standings: Sequence[Standing]) -> str:
+def layout_choice(standings: Sequence[Standing]) -> str:
     layouts = {tuple(result.variant.layout for result in one.compared) for one in standings}
     if len(layouts) > 1:
-        return "No layout was put to every model, so each is ranked in one: see the last column."
+        return "No layout was put to every model, so their prompts differ too."
     first, *others = layouts.pop()
     if not others:
-        return f"All are ranked in layout {first}."
+        return f"All were asked in layout {first}."
     return (
         f"Each is ranked in its best of the layouts {', '.join([first, *others])}, which all were "
         "asked in, chosen anew in every resample."
@@ -143,52 +173,35 @@ def calibrated_scores(standings: Sequence[Standing]) -> Exhibit | None:
     series = {"Calibrated DiSQ": [standing.calibrated for standing in found]}
     if report["pooled"]:
         series["Calibrated and balanced"] = [standing.calibrated_balanced for standing in found]
+    areas = [estimate_of(one.best_calibrated.report, "auc") for one in found]
     rows: list[list[Cell]] = [
-        [_named(one.best_calibrated), *scores, one.best_calibrated.variant.layout]
-        for one, *scores in zip(found, *series.values(), strict=True)
+        [named(one.best_calibrated), *scores, one.best_calibrated.variant.layout]
+        for one, *scores in zip(found, *series.values(), areas, strict=True)
     ]
     if report["pooled"]:
-        rows.append([BLIND_RULE, report["text_blind"], BLIND_LIMIT, None])
+        rows.append([BLIND_RULE, report["text_blind"], BLIND_LIMIT, 0.5, None])
     return Exhibit(
         "calibrated",
         "With each model's leaning removed",
-        ["Model", *series, "Layout"],
+        ["Model", *series, "Area under the ROC curve", "Layout"],
         rows,
-        f"{CALIBRATION} A model that gives no probabilities is left out. {INTERVALS}",
+        f"{CALIBRATION} A model that gives no probabilities is left out. A coin gets an area of "
+        f"0.5. {INTERVALS}",
         charts.intervals([one.model for one in found], series, "Score", blind_line(report)),
     )
 
 
-def area_under_curve(standings: Sequence[Standing]) -> Exhibit:
-    areas = [estimate_of(standing.best.report, "auc") for standing in standings]
-    rows: list[list[Cell]] = [
-        [_named(s.best), area, s.score] for s, area in zip(standings, areas, strict=True)
-    ]
-    if (report := standings[0].best.report)["pooled"]:
-        rows.append([BLIND_RULE, 0.5, report["text_blind"]])
-    return Exhibit(
-        "auc",
-        "Can it tell targeted from counterfactual?",
-        ["Model", "Area under the ROC curve", "DiSQ"],
-        rows,
-        "How often a true question gets more P(True) than a false one of the same form. "
-        "A model that only leans to one "
-        "answer has a low DiSQ and an area above 0.5; one that cannot tell them apart has 0.5. "
-        f"It needs probabilities and a relation asked both as true and as false. {INTERVALS}",
-        charts.intervals(
-            [s.model for s in standings],
-            {"Area": areas},
-            "Area under the ROC curve",
-            {"Chance": 0.5},
-        ),
-    )
-
-
-def models_by_relation(standings: Sequence[Standing], level: Level, published: str = "") -> Exhibit:
+def models_by_relation(
+    standings: Sequence[Standing],
+    level: Level,
+    published: str = "",
+    pairs: Mapping[str, int] | None = None,
+) -> Exhibit:
+    """Tabulate DiSQ by `level`, with each group's size: its `pairs`, or else its discourses."""
     groups = dict(sorted(standings[0].best.report[LEVEL_KEYS[level]].items()))
     columns = ["Overall", *(marked(name, entry) for name, entry in groups.items())]
     values: dict[str, list[Any]] = {
-        _named(s.best): [
+        named(s.best): [
             s.score and s.score.value,
             *(s.best.report[LEVEL_KEYS[level]][name]["disq"] for name in groups),
         ]
@@ -200,90 +213,44 @@ def models_by_relation(standings: Sequence[Standing], level: Level, published: s
     published = published if level == "relation" else ""
     for name, row in _published(published).items():
         values[f"{name} (published)"] = [row.get(group) for group in ("Overall", *groups)]
+    sizes: list[Cell] = [
+        "Discourses",
+        *(e["discourses"] for e in (report["overall"], *groups.values())),
+    ]
+    if pairs:
+        sizes = ["Pairs", sum(pairs.values()), *(pairs[name] for name in groups)]
+    few = f" {FEW}" * any(entry["few_discourses"] for entry in groups.values())
     return Exhibit(
         "heat_map",
         f"DiSQ by model and {level}",
         ["Model", *columns],
-        [[model, *row] for model, row in values.items()],
-        f"In the layout that it is ranked in; each run has the intervals. {line_words(report)} "
-        f"{FEW}{_published_note(published)}",
+        [sizes, *([model, *row] for model, row in values.items())],
+        f"{line_words(report)}{few}{_published_note(published)}",
         charts.heat_map(list(values), columns, list(values.values())),
+        turns=True,
     )
 
 
-def parts_by_bank(by_bank: Mapping[str, Sequence[Standing]]) -> Exhibit:
-    """A radar for each model of the first bank, with a shape for each bank that it was asked."""
-    panels: dict[str, dict[str, list[float]]] = {s.model: {} for s in next(iter(by_bank.values()))}
-    rows: list[list[Cell]] = []
-    for bank, standings in by_bank.items():
-        for standing in standings:
-            overall = standing.best.report["overall"]
-            if standing.model in panels:
-                panels[standing.model][bank] = [overall[part] or 0 for part in PARTS[1:]]
-                rows.append(
-                    [
-                        _named(standing.best),
-                        bank,
-                        *(estimate_of(overall, part) for part in PARTS[1:]),
-                    ]
-                )
-    rows.sort(key=lambda row: list(panels).index(str(row[0])))
-    for bank, standings in by_bank.items():
-        if blind := standings and standings[0].best.report["blind_rule"]:
-            rows.append([BLIND_RULE, bank, *(blind[part] for part in PARTS[1:])])
-    return Exhibit(
-        "radars",
-        "The three parts of each model's score",
-        ["Model", "Bank", *PART_NAMES[1:]],
-        rows,
-        f"In the layout that each model is ranked in. {INTERVALS}",
-        charts.radars(PART_NAMES[1:], panels),
-    )
-
-
-def feature_effects(plain: Sequence[Standing], featured: Sequence[Standing]) -> list[Exhibit]:
+def feature_effects(plain: Sequence[Standing], featured: Sequence[Standing]) -> Exhibit | None:
     """Compare runs with and without each feature, in the best plain layout that both have."""
     changes: list[list[Any]] = []
-    levels: list[list[Cell]] = []
-    classes = sorted(plain[0].best.report["classes"]) if plain else []
     for before, after in _with_and_without(plain, featured):
-        names = [_named(after, before), after.variant.feature, after.variant.layout]
+        names = [named(after, before), after.variant.feature, after.variant.layout]
         changes.append([*names, *differences(after.resampled, before.resampled)[: len(PARTS)]])
-        for result in (before, after):
-            overall, by_class = result.report["overall"], result.report["classes"]
-            row: list[Cell] = [_named(result), result.variant.feature, result.variant.layout]
-            row += [overall[part] for part in PARTS] + [by_class[name]["disq"] for name in classes]
-            if row not in levels:
-                levels.append(row)
     if not changes:
-        return []
+        return None
     series = {name: [row[3 + index] for row in changes] for index, name in enumerate(PART_NAMES)}
     labels = [f"{row[0]}, {row[1]}" for row in changes]
-    heading = ["Model", "Feature", "Layout"]
-    effects = Exhibit(
+    return Exhibit(
         "effects",
         "What each feature changes",
-        [*heading, *PART_NAMES],
+        ["Model", "Feature", "Layout", *PART_NAMES],
         changes,
         "With the feature minus without it, paired on the same questions and layout. conn adds the "
         "connective, context the surrounding text, and history the model's own earlier answer. "
         + INTERVALS,
         charts.intervals(labels, series, "Difference", {"No effect": 0}, None),
     )
-    if (report := plain[0].best.report)["pooled"]:
-        blind = [report["blind_rule"][part] for part in PARTS]
-        blind += [report["classes"][name]["text_blind"] for name in classes]
-        levels.append([BLIND_RULE, "any", None, *blind])
-    shares: list[Any] = [row[3:] for row in levels]
-    scores = Exhibit(
-        "feature_scores",
-        "Scores with and without each feature",
-        [*heading, *PART_NAMES, *classes],
-        levels,
-        "The last columns are DiSQ within each class.",
-        charts.heat_map([f"{row[0]}, {row[1]}" for row in levels], [*PART_NAMES, *classes], shares),
-    )
-    return [effects, scores]
 
 
 def text_effect(plain: Sequence[Standing], no_text: Sequence[Standing]) -> Exhibit | None:
@@ -296,7 +263,7 @@ def text_effect(plain: Sequence[Standing], no_text: Sequence[Standing]) -> Exhib
         change = differences(read.resampled, unread.resampled)
         both = [result.report["overall"]["disq"] for result in (read, unread)]
         rows.append(
-            [_named(read, unread), read.variant.layout, *both, *(change[n] for n in added.values())]
+            [named(read, unread), read.variant.layout, *both, *(change[n] for n in added.values())]
         )
     if not rows:
         return None
@@ -351,17 +318,22 @@ def stability(conditions: Mapping[str, Sequence[Standing]], across: str) -> Exhi
 def _with_and_without(
     plain: Sequence[Standing], featured: Sequence[Standing]
 ) -> Iterator[tuple[Result, Result]]:
-    """Pair a model's plain result with each feature's, in the best plain layout that both have."""
+    """Pair a model's plain result with each feature's."""
     for base in plain:
         own = (standing for standing in featured if standing.model == base.model)
         for other in sorted(own, key=lambda standing: standing.best.variant.feature):
-            with_feature = {result.variant.layout: result for result in other.results}
-            if shared := [r for r in base.results if r.variant.layout in with_feature]:
-                before = max(shared, key=lambda result: result.disq)
-                yield before, with_feature[before.variant.layout]
+            yield from in_one_layout(base, other)
 
 
-def _named(result: Result, minus: Result | None = None, warn: bool = False) -> Label:
+def in_one_layout(base: Standing, other: Standing) -> Iterator[tuple[Result, Result]]:
+    """Yield both results in the base's best layout among those that they share, if any."""
+    theirs = {result.variant.layout: result for result in other.results}
+    if shared := [result for result in base.results if result.variant.layout in theirs]:
+        before = max(shared, key=lambda result: result.disq)
+        yield before, theirs[before.variant.layout]
+
+
+def named(result: Result, minus: Result | None = None, warn: bool = False) -> Label:
     """Name a row's model, with its run for downloads and, if asked, a mark for its warnings."""
     run = f"{result.run} minus {minus.run}" if minus and minus.run else result.run
     if not warn:

@@ -4,7 +4,7 @@ from typing import Any
 
 from disq.exhibits import Cell, Exhibit, Label, cell_text, charts
 from disq.exhibits.words import BLIND_RULE, line_words, standing_words
-from disq.questions.protocol import Protocol
+from disq.questioning.protocol import Protocol
 from disq.scoring.couples import Couples
 from disq.scoring.disq_formula import PARTS, pooled
 from disq.scoring.ranking import differences, paired_scores
@@ -15,7 +15,7 @@ from disq.stats.bootstrap import Estimate
 
 PART_NAMES = ("DiSQ", "Targeted", "Counterfactual", "Consistency")
 INTERVALS = "Brackets hold 95% intervals, from resampling argument pairs."
-FEW = f"† Fewer than {FEW_DISCOURSES} discourses: the score and its interval are unreliable."
+FEW = f"† Fewer than {FEW_DISCOURSES} discourses: the score is unreliable."
 CALIBRATION = (
     "A model that nearly always gives one answer to a question scores 0, even if its probabilities "
     "tell true from false. Here each form of question has its own threshold on those "
@@ -92,7 +92,9 @@ def by_relation(report: Report, level: Level) -> Exhibit:
     return _by_group("relations", level, report[LEVEL_KEYS[level]], report)
 
 
-def by_source_label(report: Report) -> Exhibit:
+def by_source_label(report: Report) -> Exhibit | None:
+    if "source_labels" not in report:
+        return None
     return _by_group("labels", "treebank label", report["source_labels"], report)
 
 

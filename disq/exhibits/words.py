@@ -1,9 +1,11 @@
 """Plain words for a run: how it was asked, what its scores mean, and what they show."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from disq.questions.generator import Variant
+from disq.questioning.generator import Variant
+from disq.scoring.ranking import Standing, has_winner, ranks
 from disq.scoring.report import Report, estimate_of
 from disq.scoring.scores import BLIND_LIMIT
 from disq.stats.bootstrap import Estimate
@@ -64,6 +66,15 @@ def opening(model: str, report: Report, people: People | None = None) -> list[st
     return [*sentences, _weakest(report)]
 
 
+def ranking_opening(standings: Sequence[Standing]) -> str:
+    """Say who leads a ranking, and whether that score shows reading."""
+    best, leading = standings[0], ranks(standings).count(1)
+    said = standing_words(best.model, best.best.report)[0]
+    if has_winner(standings):
+        return f"Clearly in first place, {said}"
+    return f"{leading} models share first place: none is clearly ahead. " * (leading > 1) + said
+
+
 def standing_words(model: str, report: Report) -> list[str]:
     """Say whether a run shows that its model reads. Only an interval above the line does."""
     overall, balanced = report["overall"], estimate_of(report["balanced"])
@@ -79,12 +90,12 @@ def standing_words(model: str, report: Report) -> list[str]:
     if overall["few_discourses"]:
         count = overall["discourses"]
         said += f", but {count} discourse{' is' if count == 1 else 's are'} too few to be sure"
-    return [*filter(None, [said + ".", _coverage(report), _leaning(report)])]
+    return [*filter(None, [said + ".", coverage_words(report), _leaning(report)])]
 
 
 def line_words(report: Report) -> str:
     line = f"A rule that never reads the text gets at most {report['text_blind'] or 0:.3g}"
-    return f"{line}{' overall' * report['pooled']}. {_coverage(report)}".strip()
+    return f"{line}{' overall' * report['pooled']}. {coverage_words(report)}".strip()
 
 
 def _reads(score: Estimate | None) -> bool:
@@ -97,7 +108,7 @@ def _verdict(score: Estimate | None) -> str:
     return f"no sign of reading, since that is not clearly above {BLIND_LIMIT}"
 
 
-def _coverage(report: Report) -> str:
+def coverage_words(report: Report) -> str:
     if report["coverage"] in (0, 1):
         return ""
     share = math.floor(report["coverage"] * 1000) / 1000

@@ -1,8 +1,7 @@
 """Asks a model whether a sense's relation holds for a pair of events."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from disq.backends.base import Answer, Backend
 from disq.judging.examples import Examples, load_examples
@@ -16,8 +15,9 @@ from disq.judging.prompts import (
     read_reasoning,
     reading_of,
 )
-from disq.questions.protocol import Protocol
+from disq.questioning.protocol import Protocol
 from disq.senses import plain_sense
+from disq.support.grouping import grouped
 
 REASONING_TOKENS = 400  # about three times a worked example
 MAX_REASONING_TOKENS = 3200
@@ -49,19 +49,15 @@ def judge(
         for index, answer in backend.answer(prompts, reading_of(protocol)):
             yield index, _direct_verdict(answer, cases[index], protocol)
         return
-    by_sense = defaultdict(list)
-    for index, case in enumerate(cases):
-        by_sense[plain_sense(case.sense)].append(index)
+    by_sense = grouped(range(len(cases)), lambda index: plain_sense(cases[index].sense))
     room = min(REASONING_TOKENS * 2**retry, MAX_REASONING_TOKENS)
     for indices in by_sense.values():
         prompts = [
             prompt_for(cases[index], mode, examples, retry > 0, protocol) for index in indices
         ]
         for index, reply in zip(indices, backend.generate(prompts, room, chat=True), strict=True):
-            yield (
-                index,
-                Verdict(read_reasoning(reply, cases[index], protocol), reasoning=reply.strip()),
-            )
+            holds = read_reasoning(reply, cases[index], protocol)
+            yield index, Verdict(holds, reasoning=reply.strip())
 
 
 def _direct_verdict(answer: Answer, case: Case, protocol: Protocol) -> Verdict:

@@ -6,7 +6,7 @@ from importlib.resources import files
 from typing import Any
 
 from disq.errors import DisqError
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from disq.support.parsing import parse_toml, utf8_text
 
 Examples = Mapping[str, Mapping[str, Any]]  # by sense; JSON data, so that a judge can store a copy

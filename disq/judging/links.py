@@ -4,16 +4,14 @@ A pair that people did not link may still be a true one, so the share of linked 
 proxy for the paper's success rate.
 """
 
-import gzip
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from disq.errors import DisqError
 from disq.records import Span
+from disq.support.parsing import read_records
 
 SHARE_OF_SMALLER = 0.6
 SHARE_OF_EVENT = 0.3  # so that a whole sentence does not match each of its clauses
@@ -57,24 +55,8 @@ def is_linked(event1: str, event2: str, unit1: str, unit2: str) -> bool:
 
 def read_links(path: Path) -> list[Link]:
     """Read JSON lines, gzipped or not, in the format that the built-in judge's card describes."""
-    try:
-        content = path.read_bytes()
-        lines = (gzip.decompress(content) if path.suffix == ".gz" else content).splitlines()
-    except (OSError, EOFError) as error:
-        raise DisqError(f"{path} cannot be read ({error}). Give a .jsonl or .jsonl.gz.") from error
-    links = []
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                links.append(_link(json.loads(line)))
-        except (ValueError, LookupError, TypeError) as error:
-            raise DisqError(
-                f"{path}, line {number}: {error!r}. Each line needs document, adjacent, arg1 and "
-                "arg2, and unit1 and unit2, which list the character spans of the linked units."
-            ) from error
-    if not links:
-        raise DisqError(f"{path} holds no links. Give a file with one on each line.")
-    return links
+    needs = "document, adjacent, arg1, arg2, and the character spans of unit1 and unit2"
+    return read_records(path, _link, "links", needs)
 
 
 def _link(row: dict[str, Any]) -> Link:

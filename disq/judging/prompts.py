@@ -10,8 +10,8 @@ from disq.backends.base import AnswerWords, Reading
 from disq.backends.reading.claims import any_of
 from disq.errors import DisqError
 from disq.judging.examples import Examples
-from disq.questions.protocol import Protocol, load_protocol, statement
-from disq.questions.protocol_checks import JUDGE_STEPS
+from disq.questioning.protocol import Protocol, load_protocol, statement
+from disq.questioning.protocol_checks import JUDGE_STEPS
 from disq.senses import plain_sense
 from disq.support.hashing import data_hash
 

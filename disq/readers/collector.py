@@ -2,23 +2,25 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
 from disq.errors import DisqError
 from disq.readers import filters
-from disq.readers.content import CorpusContent, ReadOptions, Skipped, TableSample
+from disq.readers.content import CorpusContent, ReadOptions, Skipped, SkipRow, TableSample
 from disq.readers.sense_names import (
     NO_EVENT_RELATION,
-    SenseError,
     direction_is_guessed,
     is_no_relation,
     parse_sense,
 )
 from disq.records import Discourse, Pair
-from disq.tables import limits
-from disq.tables.text import CODE_PAGES
+from disq.support.parsing import NOT_TEXT
+from disq.tables import Table, limits
+from disq.tables.code_pages import CODE_PAGES, WHICH_CODE_PAGE
+from disq.tables.text import TextFile
 
 FILTERED_OUT = "filtered out"
 DUPLICATE = "duplicate"
@@ -30,8 +32,6 @@ WITHHELD = "licensed text withheld"
 UNNUMBERED = -1  # marks a pair that will get the next free number in its discourse
 MAX_SENSES = 8  # in one row
 
-# Databases cannot store a zero byte or a lone UTF-16 surrogate.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _TOKENISED = re.compile(r"\w_ |\w n['’]t\b|\w [,.](?: |$)")
 
 Choices = Mapping[str, Mapping[str, Any]]  # the options of each reading, by its label
@@ -64,10 +64,11 @@ class Collector:
     def __init__(self, options: ReadOptions) -> None:
         filters.check_filters(options)
         self.options = options
+        self.report: Callable[[float], None] = lambda share: None  # of the file that is being read
         self.formats: dict[str, None] = {}
         self.licences: dict[str, None] = {}
         self.credits: dict[str, None] = {}
-        self.language = ""  # as an exported bank states it
+        self.language = ""  # as an exported bank or corpus states it
         self.sample: TableSample | None = None
         self.problem = ""
         self.doubts: dict[str, Choices] = {}  # by question
@@ -100,16 +101,29 @@ class Collector:
         self._counted[message] += 1
         self._first_places.setdefault(message, f"{file}, {place}")
 
-    def note_encoding(self, file: str, encoding: str) -> None:
-        if encoding:
+    def note_encoding(self, file: str, text: TextFile | Table) -> None:
+        if encoding := text.encoding:
             self._encodings[encoding] = None
         if encoding in CODE_PAGES and not self.options.encoding:
             self.warn(f"{file} is read as {encoding}. If letters look wrong, name its encoding.")
+        if text.rivals:
+            self.doubt(
+                f"{text.name} {WHICH_CODE_PAGE}",
+                {CODE_PAGES[page]: {"encoding": page} for page in (encoding, *text.rivals)},
+            )
 
     def skip(self, file: str, place: str, reason: str, detail: str = "") -> None:
-        place, detail = (_NOT_TEXT.sub("\ufffd", text) for text in (place, detail))
+        place, detail = (NOT_TEXT.sub("\ufffd", text) for text in (place, detail))
         self._skipped.append(Skipped(file, place, reason, detail))
         limits.check_row_count(self._imported_rows + len(self._skipped), file)
+
+    @contextmanager
+    def skipping(self, file: str, place: str) -> Iterator[None]:
+        """Record the row at this place as skipped, if the block raises `SkipRow`."""
+        try:
+            yield
+        except SkipRow as error:
+            self.skip(file, place, error.reason, str(error))
 
     def wants(self, file: str, place: str, type: str, section: str, document: str) -> bool:
         """Whether a row is a relation that passes the filters. If not, it is counted as skipped."""
@@ -122,28 +136,23 @@ class Collector:
         return not detail
 
     def add(self, row: Relation) -> None:
-        if not self.wants(row.file, row.place, row.type, row.section, row.document):
-            return
-        if fault := _fault(row):
-            self.skip(row.file, row.place, *fault)
-            return
+        if self.wants(row.file, row.place, row.type, row.section, row.document):
+            with self.skipping(row.file, row.place):
+                self._add(row)
+
+    def _add(self, row: Relation) -> None:
+        _check_sound(row)
+        # A vote for no relation makes no counterfactual true.
+        named = (name for name in row.other_senses if not is_no_relation(name))
+        others = tuple(dict.fromkeys(map(parse_sense, named)))
         senses, errors = _parse_senses(row.senses)
-        try:
-            # A vote for no relation makes no counterfactual true.
-            named = (name for name in row.other_senses if not is_no_relation(name))
-            others = tuple(dict.fromkeys(map(parse_sense, named)))
-        except SenseError as error:
-            senses, errors = {}, [error]
         if not senses:
-            self.skip(row.file, row.place, errors[0].reason, str(errors[0]))
-            return
+            raise errors[0]
         if conflict := self._conflict(row, senses):
-            self.skip(row.file, row.place, CONFLICT, conflict)
-            return
+            raise SkipRow(CONFLICT, conflict)
         repeated = [self._store(row, sense, senses[sense], others) for sense in senses]
         if all(repeated):
-            self.skip(row.file, row.place, DUPLICATE, f"It repeats {repeated[0]}.")
-            return
+            raise SkipRow(DUPLICATE, f"It repeats {repeated[0]}.")
         self._imported_rows += 1
         limits.check_row_count(self._imported_rows + len(self._skipped), row.file)
         for left in errors:
@@ -228,10 +237,9 @@ class Collector:
         return len(stored) > before
 
     def content(self, source: str) -> CorpusContent:
+        pairs = {n: sorted(own.values(), key=lambda p: p.number) for n, own in self._pairs.items()}
         discourses = tuple(
-            replace(discourse, pairs=tuple(sorted(self._pairs[number].values(), key=_number)))
-            if number in self._pairs
-            else discourse
+            replace(discourse, pairs=tuple(pairs[number])) if number in pairs else discourse
             for number, discourse in sorted(self._discourses.items())
         )
         counted = [
@@ -279,50 +287,44 @@ def _tokenised(discourses: Sequence[Discourse]) -> list[str]:
     return [f"The text is tokenised, and models will read it as it stands: {split[0][:80]!r}."]
 
 
-def _number(pair: Pair) -> int:
-    return pair.number
-
-
 def is_withheld(text: str) -> bool:
     """Whether the text is only underscores, which replace licensed text in some corpora."""
     return "_" in text and not text.replace("_", "").strip()
 
 
 def _joined(texts: dict[str, None]) -> str:
-    return _NOT_TEXT.sub("", "; ".join(list(filter(None, texts))[:20]))
+    return NOT_TEXT.sub("", "; ".join(list(filter(None, texts))[:20]))
 
 
-def _fault(row: Relation) -> tuple[str, str] | None:
-    """Return the reason and detail for skipping a row, or None if it is sound."""
+def _check_sound(row: Relation) -> None:
     for name, text in (("Arg1", row.arg1), ("Arg2", row.arg2)):
         if not text.strip():
-            return "missing argument", f"{name} is empty."
+            raise SkipRow("missing argument", f"{name} is empty.")
         if is_withheld(text):
-            return WITHHELD, f"{name} is only underscores."
+            raise SkipRow(WITHHELD, f"{name} is only underscores.")
     if not row.senses:
-        return "missing sense", "No sense is given."
+        raise SkipRow("missing sense", "No sense is given.")
     if len(row.senses) > MAX_SENSES:
-        return MALFORMED, f"It has more than {MAX_SENSES} senses."
+        raise SkipRow(MALFORMED, f"It has more than {MAX_SENSES} senses.")
     texts = [row.arg1, row.arg2, row.context, row.id, row.document]
     texts += [connective for _, connective in row.senses]
     for pair in row.pairs:
         if not (pair.event1.text.strip() and pair.event2.text.strip()):
-            return "missing event", "A pair needs an event from each argument."
+            raise SkipRow("missing event", "A pair needs an event from each argument.")
         texts += [pair.event1.text, pair.event2.text, *pair.true_forms]
     if max(map(len, texts)) > limits.MAX_FIELD_CHARACTERS:
         raise limits.field_too_long(f"{row.file}, {row.place}")
-    if _NOT_TEXT.search("".join(texts)):
-        return MALFORMED, "It holds a zero byte or half of a character."
-    return None
+    if NOT_TEXT.search("".join(texts)):
+        raise SkipRow(MALFORMED, "It holds a zero byte or half of a character.")
 
 
-def _parse_senses(names: Sequence[tuple[str, str]]) -> tuple[dict[str, str], list[SenseError]]:
+def _parse_senses(names: Sequence[tuple[str, str]]) -> tuple[dict[str, str], list[SkipRow]]:
     """Return the connective of each valid sense, and an error for each invalid one."""
     senses: dict[str, str] = {}
     errors = []
     for name, connective in names:
         try:
             senses.setdefault(parse_sense(name), connective)
-        except SenseError as error:
+        except SkipRow as error:
             errors.append(error)
     return senses, errors

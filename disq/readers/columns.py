@@ -13,7 +13,7 @@ from disq.tables import Row, Table
 from disq.tables.cells import yes_or_no
 from disq.tables.grid import column_key
 from disq.tables.json_records import KEY_COLUMN
-from disq.tables.reading import describe_columns
+from disq.tables.reading import describe_columns, title_of
 
 # The names under which each field is looked for, the likeliest first.
 FIELDS = {
@@ -122,10 +122,6 @@ def unknown_column(source: str, options: ReadOptions, columns: Collection[str]) 
             found = ", ".join(column[:40] for column in islice(columns, 30))
             return f"{source} has no column {name!r}. Its columns are: {found}."
     return ""
-
-
-def title_of(table: Table) -> str:
-    return f"The sheet {table.sheet!r} of {table.name}" if table.sheet else table.name
 
 
 def mapping_problem(table: Table, mapping: Mapping[str, str], header_stated: bool) -> str:

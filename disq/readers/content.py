@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 
+from disq.errors import DisqError
 from disq.records import Discourse
 from disq.support.asking import AmbiguityError
 from disq.tables import csv_lines
@@ -44,6 +45,14 @@ class Skipped:
 
     def __str__(self) -> str:
         return f"{self.file}, {self.place}: {self.reason}. {self.detail}".strip()
+
+
+class SkipRow(DisqError):
+    """Raised for a row that is not to be imported. Its message is the detail."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
 
 
 @dataclass(frozen=True, slots=True)

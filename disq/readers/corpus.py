@@ -1,21 +1,33 @@
 """Reading a corpus, whatever its format."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from disq.errors import DisqError
-from disq.languages import language_code, language_named_by, languages_named_by, same_language
+from disq.languages import (
+    MUCH_FOREIGN,
+    foreign_share,
+    language_code,
+    language_named_by,
+    languages_named_by,
+    same_language,
+)
 from disq.readers.collector import Collector
 from disq.readers.columns import unknown_column
 from disq.readers.content import CorpusContent, ReadOptions
 from disq.readers.doubts import open_question
-from disq.readers.mining import capped
+from disq.readers.mining import capped, is_text
 from disq.readers.registry import FORMATS, READERS, Reader
+from disq.readers.sense_names import is_sense
 from disq.readers.sources import COMPANION_FOLDERS, SourceFile, find_files
+from disq.support.asking import AmbiguityError, Reading
 
 _RST_TREES = (".rs3", ".rs4", ".rsd", ".dis")
+_MINE = Reading("Mine it as plain English text", {"format": "text"})
 
 Paths = str | Path | Sequence[str | Path]
 
@@ -24,18 +36,23 @@ def read_corpus(
     paths: Paths, options: ReadOptions | None = None, *, root: Path | None = None
 ) -> CorpusContent:
     """Read a corpus from files, folders or zips. Messages give paths relative to `root`."""
-    content = survey_corpus(paths, options, root=root)
+    content = preview_corpus(paths, options, root=root)
     if content.problem:
         raise content.question or DisqError(content.problem)
     return content
 
 
-def survey_corpus(
-    paths: Paths, options: ReadOptions | None = None, *, root: Path | None = None
+def preview_corpus(
+    paths: Paths,
+    options: ReadOptions | None = None,
+    *,
+    root: Path | None = None,
+    report: Callable[[float], None] = lambda share: None,
 ) -> CorpusContent:
     """Read a corpus for a preview.
 
     Unlike `read_corpus`, this returns an error that other options could fix as `problem`.
+    Mining is slow, and calls `report` with the share that is done.
     """
     options = options or ReadOptions()
     given = [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
@@ -58,7 +75,8 @@ def survey_corpus(
                 f"Files that are not {reader.name} files were not read: {', '.join(others[:5])}"
                 + (f" and {len(others) - 5:,} more." if len(others) > 5 else ".")
             )
-        for file in chosen:
+        for done, file in enumerate(chosen):
+            collector.report = partial(lambda n, share: report((n + share) / len(chosen)), done)
             reader.read(file, collector)
             if question := open_question(reader, file, collector):
                 asking = replace(collector.content(source), discourses=(), skipped=(), warnings=())
@@ -71,7 +89,15 @@ def survey_corpus(
     content = collector.content(source)
     if options.max_per_sense:
         content = capped(content, options.max_per_sense)
-    return replace(content, language=stated or content.language or language_named_by(names))
+    content = replace(content, language=stated or content.language or language_named_by(names))
+    texts = [f"{one.arg1} {one.arg2}" for one in content.discourses]
+    if not content.language and foreign_share(texts) >= MUCH_FOREIGN:
+        message = (
+            f"{source} does not look English, but is taken for it. State its language, such as de "
+            "or zh (--language CODE)."
+        )
+        return replace(content, warnings=(*content.warnings, message))
+    return content
 
 
 def _language_warning(stated: str, named: list[str]) -> str:
@@ -109,7 +135,19 @@ def _choose(files: list[SourceFile], format: str, source: str) -> tuple[Reader, 
     if not present:
         raise _no_corpus(files, format, source)
     reader = (deciding or present)[0]
+    if not format and reader is default and all(map(_seems_prose, found[reader])):
+        readings = [_MINE, Reading("Read it as a table", {"format": "table"})]
+        raise AmbiguityError(f"The text of {source} seems to be prose, not a table.", readings)
     return reader, found[reader]
+
+
+def _seems_prose(file: SourceFile) -> bool:
+    """A table has a sense on most lines. Prose has one only by chance, as in “, result,”."""
+    text = "\n".join(file.opening)
+    if file.suffix not in (".txt", ".md") or text.startswith(("{", "[")):
+        return False
+    cells = re.split(r'[,;|\t\n"]', text)
+    return sum(map(is_sense, cells)) < len(file.opening) / 20
 
 
 def _no_corpus(files: list[SourceFile], format: str, source: str) -> DisqError:
@@ -120,7 +158,8 @@ def _no_corpus(files: list[SourceFile], format: str, source: str) -> DisqError:
         )
     if format:
         return DisqError(f"{source} holds no {format} files. Check the path and format.")
-    return DisqError(
+    said = (
         f"{source} holds no corpus. It needs PDTB pipe files, DISRPT .rels files, "
-        "or tables in CSV, TSV, XLSX, JSON or JSON Lines. To mine plain text, name the format text."
+        "or tables in CSV, TSV, XLSX, JSON or JSON Lines."
     )
+    return AmbiguityError(said, [_MINE]) if any(map(is_text, files)) else DisqError(said)

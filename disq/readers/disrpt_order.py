@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from disq.readers.collector import Collector
-from disq.readers.direction import stated_direction
 from disq.readers.disrpt_tokens import Unit
-from disq.readers.rels import RelsRow
+from disq.readers.rels import RelsRow, stated_direction
 from disq.readers.sense_names import is_sense, parse_sense
 from disq.readers.sources import SourceFile
 from disq.senses import converse_of

@@ -15,7 +15,7 @@ import httpx
 
 from disq.errors import DisqError
 from disq.readers import CorpusContent, ReadOptions, read_corpus
-from disq.support.files import draft_of
+from disq.support.files import written_whole
 
 _MAX_BYTES = 20_000_000  # for one file; the largest that we know has under a tenth of that
 
@@ -68,48 +68,25 @@ def fetch_corpus(
     options: ReadOptions | None = None,
     on_file: Callable[[], None] = lambda: None,
 ) -> CorpusContent:
-    digest = hashlib.sha256()
-    with TemporaryDirectory(prefix="disq-") as scratch, _client() as client:
+    found, warnings = _download_all(source, base_url, source.paths, source.sha256, on_file), []
+    if written := source.written_paths:  # the reader restores the tokenised texts by these
+        try:
+            found |= _download_all(source, base_url, written, source.written_sha256, on_file)
+        except _NotFoundError as error:  # a mirror may hold only the annotations and raw texts
+            warnings.append(f"{error} Without that file the text stays tokenised, as in `is n't`.")
+    with TemporaryDirectory(prefix="disq-") as scratch:
         folder = Path(scratch, source.repository.split("/")[-1])
-        for path in source.paths:
-            data = _download(client, base_url, source, path)
-            digest.update(data)
+        for path, data in found.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(data)
-            on_file()
-        _check_digest(digest.hexdigest(), source.sha256, source.repository)
-        warnings = _download_written(client, base_url, source, folder, on_file)
         content = read_corpus(folder, options, root=Path(scratch))
     content = replace(content, warnings=(*warnings, *content.warnings))
     return replace(content, licence=source.licence, credit=source.credit)
 
 
-def _download_written(
-    client: httpx.Client, base_url: str, source: Source, folder: Path, on_file: Callable[[], None]
-) -> list[str]:
-    """Download the texts as written, by which the reader restores them. Return any warnings."""
-    if not source.written_folder:
-        return []
-    written = []
-    try:
-        for path in source.written_paths:
-            written.append(_download(client, base_url, source, path))
-            on_file()
-    except _NotFoundError as error:  # a mirror may hold only the annotations and raw texts
-        return [f"{error} Without that file the text stays tokenised, as in `is n't`."]
-    digest = hashlib.sha256(b"".join(written)).hexdigest()
-    _check_digest(digest, source.written_sha256, f"{source.repository}/{source.written_folder}")
-    (folder / source.written_folder).mkdir()
-    for path, conllu in zip(source.written_paths, written, strict=True):
-        (folder / path).write_bytes(conllu)
-    return []
-
-
 def fetch_wording(source: Source, base_url: str) -> dict[str, str]:
-    with _client() as client:
-        script = _download(client, base_url, source, source.wording_script)
-    _check_digest(hashlib.sha256(script).hexdigest(), source.wording_sha256, source.wording_script)
-    return wording_in(script.decode())
+    found = _download_all(source, base_url, [source.wording_script], source.wording_sha256)
+    return wording_in(found[source.wording_script].decode())
 
 
 def wording_in(script: str) -> dict[str, str]:
@@ -131,16 +108,32 @@ def save_wording(wording: Mapping[str, str], source: Source, path: Path) -> None
     lines = [f"# From {source.repository} at {source.commit} (CC BY 4.0)."]
     lines += [f"{key} = {json.dumps(text, ensure_ascii=False)}" for key, text in wording.items()]
     path.parent.mkdir(parents=True, exist_ok=True)
-    with draft_of(path) as draft:
-        draft.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    with written_whole(path) as unfinished:
+        unfinished.write_text("\n".join(lines) + "\n", encoding="utf-8")
 
 
-def _client() -> httpx.Client:
-    return httpx.Client(follow_redirects=True, timeout=30)
+def _download_all(
+    source: Source,
+    base_url: str,
+    paths: Sequence[str],
+    sha256: str,
+    on_file: Callable[[], None] = lambda: None,
+) -> dict[str, bytes]:
+    """Download files, and check their joint checksum."""
+    found, base = {}, f"{base_url.rstrip('/')}/{source.repository}/{source.commit}"
+    with httpx.Client(follow_redirects=True, timeout=30) as client:
+        for path in paths:
+            found[path] = _download(client, f"{base}/{path}")
+            on_file()
+    if (digest := hashlib.sha256(b"".join(found.values())).hexdigest()) != sha256:
+        raise DisqError(
+            f"The download from {source.repository} has the SHA-256 checksum {digest}, and should "
+            f"have {sha256}. It is not used. Try again; a proxy or a mirror may have changed it."
+        )
+    return found
 
 
-def _download(client: httpx.Client, base_url: str, source: Source, path: str) -> bytes:
-    url = f"{base_url.rstrip('/')}/{source.repository}/{source.commit}/{path}"
+def _download(client: httpx.Client, url: str) -> bytes:
     data = bytearray()
     try:
         with client.stream("GET", url) as response:
@@ -161,11 +154,3 @@ def _failure(url: str, cause: str) -> DisqError:
         f"Could not download {url}: {cause}. Check the connection and try again, "
         "or set DISQ_FETCH_URL to a mirror."
     )
-
-
-def _check_digest(found: str, expected: str, name: str) -> None:
-    if found != expected:
-        raise DisqError(
-            f"The download of {name} has the SHA-256 checksum {found}, and should have {expected}. "
-            "It is not used. Try again; a proxy or a mirror may have changed it."
-        )

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from disq.readers.as_written import NO_SPACE
 from disq.records import Span
 
+NO_SPACE = "\ufeff"  # counts as a character, and is dropped from every passage
 _REACH = 1000  # characters of context, at most, on each side of the arguments
 _SENTENCES_AROUND = 2
 _AROUND_CUT = f" ,{NO_SPACE}"
@@ -55,6 +55,22 @@ def context_around(text: str, start: int, end: int) -> str:
     left = before[starts[-_SENTENCES_AROUND - 1 :][0] :] if starts else ""
     right = after[: ends[: _SENTENCES_AROUND + 1][-1]] if ends else ""
     return _one_line(left + text[start:end] + right)
+
+
+def as_written(tokenised: str, conllu: str) -> str | None:
+    """Restore tokenised text (`is n't`) to how a CoNLL-U file writes it, and move no offset.
+
+    Each spare space becomes NO_SPACE. Return None if the two differ in more than spaces.
+    """
+    words = " ".join(re.findall(r"^# text = (.*)", conllu, re.MULTILINE)).split()
+    if "".join(words) != "".join(tokenised.split()):
+        return None
+    joined = iter([n < len(word) for word in words for n in range(1, len(word) + 1)])
+    return re.sub(
+        r"(\S)( *)",
+        lambda found: found[1] + (NO_SPACE * len(found[2]) if next(joined) else found[2]),
+        tokenised,
+    )
 
 
 def _one_line(text: str) -> str:

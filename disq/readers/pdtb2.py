@@ -7,17 +7,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from disq.errors import DisqError
 from disq.readers.collector import MALFORMED, Collector, Relation
+from disq.readers.content import SkipRow
 from disq.readers.filters import relation_type_named, wsj_section
 from disq.readers.passages import text_at, text_without
 from disq.readers.pipes import pipe_fields
 from disq.readers.sources import SourceFile
 from disq.readers.table import note_table
 from disq.records import Span
-from disq.tables import Row, limits, open_table
+from disq.tables import Row
 from disq.tables.grid import column_key
-from disq.tables.reading import check_unique, describe_columns
+from disq.tables.reading import tables_with
 from disq.tables.text import text_file
 
 _PIPE_FIELDS = 48
@@ -40,12 +40,8 @@ _FIELDS = {
     "Arg2_RawText": 34,
 }
 _REQUIRED = (
-    "Relation",
-    "Section",
-    "FileNumber",
-    "ConnHeadSemClass1",
-    "Arg1_RawText",
-    "Arg2_RawText",
+    *("Relation", "Section", "FileNumber"),
+    *("ConnHeadSemClass1", "Arg1_RawText", "Arg2_RawText"),
 )
 _SENSES_OF_CONNECTIVE = {
     "Conn1": ("ConnHeadSemClass1", "ConnHeadSemClass2"),
@@ -93,15 +89,12 @@ def read_pdtb2(file: SourceFile, collector: Collector) -> None:
 def read_conll(file: SourceFile, collector: Collector) -> None:
     collector.formats["conll"] = None
     for row in _rows(file, collector, ("Arg1", "Arg2", "Sense")):
-        try:
-            parts = [_conll_part(row.values, name) for name in _PARTS]
-        except DisqError as error:
-            collector.skip(file.name, row.place, MALFORMED, str(error))
-            continue
         listed = row.values.get("sense") or []
         names = listed if isinstance(listed, list) else [listed]
-        senses = [(str(name), parts[2][0]) for name in names]
-        _add(file, row, collector, (row["ID"], row["DocID"], row["Type"]), parts, senses)
+        with collector.skipping(file.name, row.place):
+            parts = [_conll_part(row.values, name) for name in _PARTS]
+            senses = [(str(name), parts[2][0]) for name in names]
+            _add(file, row, collector, (row["ID"], row["DocID"], row["Type"]), parts, senses)
 
 
 def _is_pipe_file(file: SourceFile) -> bool:
@@ -113,9 +106,8 @@ def _is_pipe_file(file: SourceFile) -> bool:
 
 def _pipe_rows(file: SourceFile, collector: Collector) -> Iterator[Row]:
     text = text_file(file.path, file.name, collector.options.encoding)
-    collector.note_encoding(file.name, text.encoding)
+    collector.note_encoding(file.name, text)
     for number, line in enumerate(text.lines(), 1):
-        limits.check_row_count(number, file.name)
         place, fields = f"line {number}", line.lstrip("\ufeff").split("|")
         if len(fields) == _PIPE_FIELDS:
             yield Row(place, {column_key(name): fields[n] for name, n in _FIELDS.items()})
@@ -125,17 +117,14 @@ def _pipe_rows(file: SourceFile, collector: Collector) -> Iterator[Row]:
 
 
 def _rows(file: SourceFile, collector: Collector, required: tuple[str, ...]) -> Iterator[Row]:
-    table = open_table(file.path, required, name=file.name, encoding=collector.options.encoding)
-    keys = set(map(column_key, table.columns))
-    if missing := [column for column in required if column_key(column) not in keys]:
-        raise DisqError(f"{file.name} has no column {missing[0]}. {describe_columns(table)}")
-    check_unique(table, required)
-    note_table(table, collector)
-    for row in table.rows:
-        if row.problem:
-            collector.skip(file.name, row.place, MALFORMED, row.problem_sentence)
-        else:
-            yield row
+    encoding = collector.options.encoding
+    for table in tables_with(file.path, required, (), name=file.name, encoding=encoding):
+        note_table(table, collector)
+        for row in table.rows:
+            if row.problem:
+                collector.skip(file.name, row.place, MALFORMED, row.problem_sentence)
+            else:
+                yield row
 
 
 def _spans(text: str) -> list[Span]:
@@ -150,7 +139,7 @@ def _conll_part(record: Mapping[str, Any], name: str) -> Part:
             return text, [(start, end) for start, end in pairs]
         case _ if name == "Connective":
             return "", []
-    raise DisqError(f"Its {name} has no RawText.")
+    raise SkipRow(MALFORMED, f"Its {name} has no RawText.")
 
 
 def _is_span(value: Any) -> bool:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from disq.errors import DisqError
-from disq.readers.as_written import as_written
 from disq.readers.collector import MALFORMED, SAME_SPAN, Collector, Relation
+from disq.readers.content import SkipRow
 from disq.readers.filters import relation_type_named, wsj_section
-from disq.readers.passages import context_around, ends_sentence, text_at, text_without
+from disq.readers.passages import as_written, context_around, ends_sentence, text_at, text_without
 from disq.readers.sources import SourceFile
 from disq.readers.suffixes import VERB_KEPT, is_suffixed_verb
 from disq.records import Span
 from disq.tables import limits
-from disq.tables.text import text_file
+from disq.tables.text import TextFile, text_file
 
 PIPE_FIELDS = 34
 _PIPE_ROW = re.compile(r"(Explicit|Implicit|AltLexC?|EntRel|NoRel|Hypophora)\|", re.IGNORECASE)
@@ -57,47 +57,35 @@ def read_pipes(file: SourceFile, collector: Collector) -> None:
     document = re.sub(r"\.(txt|pipe|ann|pdtb)$", "", file.name.rsplit("/", 1)[-1])
     folder = file.path.absolute().parent.name
     section = wsj_section(document) or (folder if folder.isdigit() else "")
-    rows = list(_wanted_rows(file, collector, section, document))
+    text = text_file(file.path, file.name, collector.options.encoding)
+    rows = list(_wanted_rows(text, collector, section, document))
     if not rows:
         return
     raw = _raw_text(file, collector)
-    _check_fit(file, rows, raw, _row_ends(file, collector))
+    _check_fit(file, rows, raw, text)
     raw = _as_written(file, document, raw)
     ids: dict[tuple[str, str], str] = {}
     for row in rows:
         place, spans = f"line {row.number}", row.arg1 + row.arg2
-        if misfit := next((span for span in spans if _breaks_word(raw, span)), None):
-            fault = "ends past the raw text" if misfit[1] > len(raw) else "cuts a word"
-            detail = f"The span {misfit[0]}..{misfit[1]} {fault}."
-            collector.skip(file.name, place, "offsets do not fit", detail)
-            if misfit[1] > len(raw):
-                collector.warn_of_row(_PAST_THE_END, file.name, place)
-            continue
-        if row.arg1 and row.arg1 == row.arg2:
-            collector.skip(file.name, place, SAME_SPAN, "Both arguments are the same span.")
-            continue
-        arg1, arg2 = _arguments(row, raw, file, collector)
-        if row.arg1 and row.arg2 and not (arg1 and arg2):
-            detail = "An argument is nothing but its connective. Keep explicit connectives."
-            collector.skip(file.name, place, "missing argument", detail)
-            continue
         context = context_around(raw, min(spans)[0], max(end for _, end in spans)) if spans else ""
-        relation = Relation(
-            file=file.name,
-            place=place,
-            arg1=arg1,
-            arg2=arg2,
-            senses=_senses(row, raw),
-            # Duplicates are found by context, since one text may appear under two document names.
-            identity=context,
-            id=ids.setdefault((row.fields[_ARG1], row.fields[_ARG2]), f"{document}:{row.number}"),
-            context=context,
-            document=document,
-            section=section,
-            type=row.fields[_TYPE],
-            arg1_is_later=_arg1_is_later(row, raw),
-        )
-        collector.add(relation)
+        with collector.skipping(file.name, place):
+            arg1, arg2 = _arguments(row, raw, file, collector)
+            id = ids.setdefault((row.fields[_ARG1], row.fields[_ARG2]), f"{document}:{row.number}")
+            relation = Relation(
+                file=file.name,
+                place=place,
+                arg1=arg1,
+                arg2=arg2,
+                senses=_senses(row, raw),
+                identity=context,  # since one text may appear under two document names
+                id=id,
+                context=context,
+                document=document,
+                section=section,
+                type=row.fields[_TYPE],
+                arg1_is_later=_arg1_is_later(row, raw),
+            )
+            collector.add(relation)
 
 
 def _arg1_is_later(row: _PipeRow, raw: str) -> bool | None:
@@ -109,26 +97,22 @@ def _arg1_is_later(row: _PipeRow, raw: str) -> bool | None:
 
 
 def _wanted_rows(
-    file: SourceFile, collector: Collector, section: str, document: str
+    text: TextFile, collector: Collector, section: str, document: str
 ) -> Iterator[_PipeRow]:
-    text = text_file(file.path, file.name, collector.options.encoding)
-    for number, _ in enumerate(text.lines(), 1):
-        limits.check_row_count(number, file.name)
+    limits.check_row_count(sum(1 for _ in text.lines()), text.name)
     for number, line in enumerate(text.lines(), 1):
         place, fields = f"line {number}", [field.strip() for field in line.split("|", PIPE_FIELDS)]
         if not line.strip():
             continue
-        if len(fields) < PIPE_FIELDS:
-            detail = f"It has {len(fields)} fields, and PDTB-3 has {PIPE_FIELDS}."
-            collector.skip(file.name, place, MALFORMED, detail)
-        elif fields[_ADJUDICATION].casefold() == "rejected":
-            collector.skip(file.name, place, "rejected", "Its adjudicator rejected it.")
-        elif collector.wants(file.name, place, fields[_TYPE], section, document):
-            try:
+        with collector.skipping(text.name, place):
+            if len(fields) < PIPE_FIELDS:
+                raise SkipRow(
+                    MALFORMED, f"It has {len(fields)} fields, and PDTB-3 has {PIPE_FIELDS}."
+                )
+            if fields[_ADJUDICATION].casefold() == "rejected":
+                raise SkipRow("rejected", "Its adjudicator rejected it.")
+            if collector.wants(text.name, place, fields[_TYPE], section, document):
                 spans = [_spans(fields[index]) for index in (_ARG1, _ARG2, _CONNECTIVE_SPANS)]
-            except DisqError as error:
-                collector.skip(file.name, place, MALFORMED, str(error))
-            else:
                 yield _PipeRow(number, fields, *spans)
 
 
@@ -137,7 +121,7 @@ def _spans(field: str) -> list[Span]:
     for piece in filter(None, field.replace(" ", "").strip("_").split(";", 100)):
         found = _SPAN.fullmatch(piece)
         if not found or int(found[1]) > int(found[2]):
-            raise DisqError(f"{piece[:40]!r} is not a span such as 12..40.")
+            raise SkipRow(MALFORMED, f"{piece[:40]!r} is not a span such as 12..40.")
         spans.append((int(found[1]), int(found[2])))
     return sorted(spans)
 
@@ -152,7 +136,7 @@ def _raw_text(file: SourceFile, collector: Collector) -> str:
             "To upload them, zip both folders."
         )
     text = text_file(path, f"The raw text of {file.name}", collector.options.encoding)
-    collector.note_encoding("Some raw text", text.encoding)
+    collector.note_encoding("Some raw text", text)
     with text.open(newline=None) as stream:
         raw = stream.read(limits.MAX_RECORD_CHARACTERS + 1)
     if len(raw) > limits.MAX_RECORD_CHARACTERS:
@@ -180,13 +164,7 @@ def _raw_paths(path: Path) -> Iterator[Path]:
                     yield parallel / name
 
 
-def _row_ends(file: SourceFile, collector: Collector) -> list[int]:
-    """The last offset of each row. Rows that are not imported also show how long the text was."""
-    lines = text_file(file.path, file.name, collector.options.encoding).lines()
-    return [max((int(end) for _, end in _SPAN.findall(line)), default=0) for line in lines]
-
-
-def _check_fit(file: SourceFile, rows: list[_PipeRow], raw: str, row_ends: list[int]) -> None:
+def _check_fit(file: SourceFile, rows: list[_PipeRow], raw: str, text: TextFile) -> None:
     spans = [(row.number, span) for row in rows for span in row.arg1 + row.arg2]
     misfits = [
         (number, (start, end))
@@ -196,6 +174,8 @@ def _check_fit(file: SourceFile, rows: list[_PipeRow], raw: str, row_ends: list[
     # Right offsets put nearly every span on word boundaries, and wrong ones hardly any. A short
     # document may have a few misses, so that one annotator's slip does not stop a whole treebank.
     allowed = max(len(spans) // 10, min(4, len(spans) // 2))
+    # Rows that are not imported also show how long the raw text was.
+    row_ends = (max((int(end) for _, end in _SPAN.findall(r)), default=0) for r in text.lines())
     cut_short = sum(end > len(raw) + _SLIP for end in row_ends) > 1
     if misfits and (cut_short or (len(dict(misfits)) > 1 and len(misfits) > allowed)):
         number, (start, end) = misfits[0]
@@ -216,15 +196,26 @@ def _breaks_word(raw: str, span: Span) -> bool:
 
 
 def _arguments(row: _PipeRow, raw: str, file: SourceFile, collector: Collector) -> list[str]:
+    place, spans = f"line {row.number}", row.arg1 + row.arg2
+    if misfit := next((span for span in spans if _breaks_word(raw, span)), None):
+        if misfit[1] > len(raw):
+            collector.warn_of_row(_PAST_THE_END, file.name, place)
+        fault = "ends past the raw text" if misfit[1] > len(raw) else "cuts a word"
+        raise SkipRow("offsets do not fit", f"The span {misfit[0]}..{misfit[1]} {fault}.")
+    if row.arg1 and row.arg1 == row.arg2:
+        raise SkipRow(SAME_SPAN, "Both arguments are the same span.")
     explicit = relation_type_named(row.fields[_TYPE]) == "Explicit"
     cuts = row.connective if explicit and not collector.options.keep_explicit else []
-    place = f"line {row.number}"
     if is_suffixed_verb(text_at(raw, cuts), collector.options.language, file.name):
         collector.warn_of_row(VERB_KEPT, file.name, place)
         cuts = []
-    if any(start < cut[1] and cut[0] < end for start, end in row.arg1 + row.arg2 for cut in cuts):
+    if any(start < cut[1] and cut[0] < end for start, end in spans for cut in cuts):
         collector.warn_of_row(_CUT_FROM_ARGUMENT, file.name, place)
-    return [text_without(raw, spans, cuts) for spans in (row.arg1, row.arg2)]
+    arguments = [text_without(raw, own, cuts) for own in (row.arg1, row.arg2)]
+    if row.arg1 and row.arg2 and not all(arguments):
+        detail = "An argument is nothing but its connective. Keep explicit connectives."
+        raise SkipRow("missing argument", detail)
+    return arguments
 
 
 def _senses(row: _PipeRow, raw: str) -> list[tuple[str, str]]:

@@ -1,16 +1,17 @@
 """Reads what an exported bank says of each pair: why it is there, and who said what about it."""
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from disq.errors import DisqError
+from disq.support.parsing import NOT_TEXT
 from disq.tables import Row, parse_yes_no
+from disq.tables.cells import whole_number
 from disq.tables.grid import column_key
 
 
 def _text(cell: str) -> str:
-    if len(cell) > 10_000 or re.search("[\0\ud800-\udfff]", cell):
+    if len(cell) > 10_000 or NOT_TEXT.search(cell):
         raise ValueError
     return cell
 
@@ -28,15 +29,9 @@ def _probability(cell: str) -> float:
     return value
 
 
-def _count(cell: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}(\.0)?", cell):
-        raise ValueError
-    return int(float(cell))
-
-
 Kind = tuple[Callable[[str], Any], str]  # how a cell is read, and what it must hold
 _TEXT: Kind = (_text, "plain text of up to 10,000 characters")
-_COUNT: Kind = (_count, "a whole number")
+_COUNT: Kind = (lambda cell: whole_number(cell, ""), "a whole number")
 _FLAG: Kind = (parse_yes_no, "true or false")
 PROVENANCE: dict[str, Kind] = {
     "basis": _TEXT,
@@ -48,12 +43,12 @@ PROVENANCE: dict[str, Kind] = {
     "no_labels": _COUNT,
     "adjudicated": _FLAG,
     "studies": _TEXT,
-}
-# These come last in a table, so that the columns of release 0.1.0 keep their places.
-MORE_PROVENANCE: dict[str, Kind] = {
-    **{"ruling": _FLAG, "gold_answer": _FLAG, "edited": _FLAG},
+    "ruling": _FLAG,
+    "gold_answer": _FLAG,
+    "edited": _FLAG,
     "source_label": _TEXT,  # the treebank's own label for a link
     "mined": _FLAG,  # its sense comes from a connective in plain text
+    "audited_by": _TEXT,  # the models that chose the suspects of its bank's audits
 }
 
 
@@ -62,7 +57,7 @@ def provenance_of_row(row: Row) -> dict[str, Any]:
     if not row["basis"]:
         return {}
     found = {}
-    for column, (read, expected) in (PROVENANCE | MORE_PROVENANCE).items():
+    for column, (read, expected) in PROVENANCE.items():
         if cell := row[column]:
             try:
                 found[column] = read(cell)

@@ -1,20 +1,20 @@
 """The rows of a DISRPT `.rels` file, 2023 or later, whatever its labels mean."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from disq.errors import DisqError
+from disq.errors import DisqError, check_choice
 from disq.readers.collector import MALFORMED, WITHHELD, Collector, is_withheld
 from disq.readers.disrpt_tokens import GAP, Unit, unit_of
 from disq.readers.sense_names import is_no_relation
 from disq.readers.sources import SourceFile
 from disq.tables import limits
+from disq.tables.delimited import QUOTED_CELL
 from disq.tables.text import TextFile, text_file
 
 _COLUMNS = ("doc", "unit1_toks", "unit2_toks", "unit1_txt", "unit2_txt", "dir", "orig_label")
 _PDTB_LABEL = re.compile(r"(comparison|contingency|expansion|temporal)[.:]", re.IGNORECASE)
-_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ def rels_rows(file: SourceFile, collector: Collector) -> Iterator[RelsRow]:
     text = text_file(file.path, file.name, collector.options.encoding)
     header = _checked_header(text)
     quoted = _is_quoted(text, len(header))
-    collector.note_encoding(file.name, text.encoding)
+    collector.note_encoding(file.name, text)
     for number, line in enumerate(text.lines(), 1):
         place, values = f"line {number}", _cells(line)
         if not line.strip() or _names(line) == header:
@@ -85,6 +85,37 @@ def rels_rows(file: SourceFile, collector: Collector) -> Iterator[RelsRow]:
             collector.skip(file.name, place, WITHHELD, "Its text is only underscores.")
         else:
             yield row
+
+
+def stated_direction(
+    file: SourceFile, checked: bool, labels: Mapping[str, str], collector: Collector
+) -> str:
+    """Which way `dir` points: the key of `labels` that the user chose, or "" for a checked corpus.
+
+    If they chose none, they are asked.
+    """
+    stated = collector.options.direction
+    if checked:
+        if stated:
+            collector.warn(
+                f"DiSQ knows how {file.name} uses dir, so no direction is applied to it."
+            )
+        return ""
+    if not stated:
+        collector.doubt(
+            f"{file.name} is of a corpus whose use of the column dir has not been checked, and "
+            "corpora differ. See its README, or choose the reading whose senses fit the text.",
+            {label: {"direction": name} for name, label in labels.items()},
+        )
+        return ""
+    check_choice("direction", stated, labels)
+    collector.unchecked.update(re.findall(r"[a-z]{3}\.[a-z]+\.[a-z0-9]+(?=_)", file.path.name))
+    if len(collector.unchecked) > 1:
+        raise DisqError(
+            f"{' and '.join(sorted(collector.unchecked))} may differ in direction. "
+            "Import each on its own."
+        )
+    return stated
 
 
 def _checked_header(text: TextFile) -> list[str]:
@@ -105,14 +136,14 @@ def _is_quoted(text: TextFile, columns: int) -> bool:
     for cell in (cell for row in rows if len(row) >= columns for cell in row):
         if cell.lower() == '"unit1_toks"':
             return True
-        if '"' in cell and not _QUOTED_CELL.fullmatch(cell):
+        if '"' in cell and not QUOTED_CELL.fullmatch(cell):
             return False
         quoted = quoted or '""' in cell
     return quoted
 
 
 def _unquoted(cell: str) -> str:
-    if cell.startswith('"') and not _QUOTED_CELL.fullmatch(cell):
+    if cell.startswith('"') and not QUOTED_CELL.fullmatch(cell):
         raise DisqError(f"The quotation marks of the cell {cell[:40]!r} do not pair up.")
     return cell[1:-1].replace('""', '"') if cell.startswith('"') else cell
 

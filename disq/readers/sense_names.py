@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import lru_cache
 from itertools import product
 
-from disq.errors import DisqError
+from disq.readers.content import SkipRow
 from disq.senses import SENSES
 
 NO_EVENT_RELATION = "no event relation"
@@ -63,17 +63,11 @@ _PDTB2_UNDIRECTED = {
 _GUESSED = re.compile("(contingency)?condition|(expansion)?exception")
 
 
-class SenseError(DisqError):
-    def __init__(self, reason: str, message: str) -> None:
-        super().__init__(message)
-        self.reason = reason
-
-
 def parse_sense(text: str) -> str:
     """Return the sense that a name means. Case, spacing and missing upper levels are ignored."""
     reason, found = _look_up(text[:200])
     if reason:
-        raise SenseError(reason, found)
+        raise SkipRow(reason, found)
     return found
 
 

@@ -6,7 +6,7 @@ VERB_KEPT = (
     "A Turkish connective is the suffix of a verb, so it stays in its argument, where it gives "
     "the answer away. To avoid that, import only the implicit relations."
 )
-_TURKISH_NAME = re.compile(r"\btur\.pdtb\.|talk_\d+_tr\b")
+_TURKISH_NAME = re.compile(r"\btur\.pdtb\.|talk_\d+_tr(?![a-z])")
 # -(y)Ip, -(y)ArAk, -ken, -(y)IncA, -mAdAn, -DIğIndA, the conditional -sA, and -mAktAnsA.
 _SUFFIXED = re.compile(
     r"\b(?!(?:oysa|yoksa|neyse|öyleyse|sahip|derken)\b)(?<!son )\w{2,40}"

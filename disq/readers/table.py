@@ -17,7 +17,6 @@ from disq.readers.columns import (
     column_doubts,
     completions,
     mapping_problem,
-    title_of,
 )
 from disq.readers.content import ReadOptions, TableSample
 from disq.readers.filters import wsj_section
@@ -26,10 +25,10 @@ from disq.readers.sense_names import INCOMPLETE_SENSE, direction_is_guessed, is_
 from disq.readers.sources import SourceFile
 from disq.records import Event, Pair
 from disq.tables import Row, Table, open_tables, parse_yes_no
-from disq.tables.cells import given
+from disq.tables.cells import given, whole_number
 from disq.tables.grid import column_key
 from disq.tables.json_records import KEY_COLUMN
-from disq.tables.reading import check_unique
+from disq.tables.reading import check_unique, title_of
 from disq.tables.workbooks import unread
 
 EXPORT_COLUMNS = (
@@ -101,7 +100,7 @@ def _read(table: Table, top: list[Row], collector: Collector) -> None:
     fitting = candidates(table, top, options)
     mapping = {field: columns[0] for field, columns in fitting.items()}
     collector.formats["authors" if authors else table.format] = None
-    collector.note_encoding(table.name, table.encoding)
+    collector.note_encoding(table.name, table)
     problem = mapping_problem(table, mapping, options.header_row is not None)
     # The page shows the first table, or the first that needs mending.
     if not authors and (not collector.sample or (problem and not collector.problem)):
@@ -112,7 +111,8 @@ def _read(table: Table, top: list[Row], collector: Collector) -> None:
     check_unique(table, mapping.values())
     # A bank's numbers and text go into question ids and prompts, so both are kept as they are.
     number_column = "Didx" if authors else "discourse" if _is_bank(keys, top) else ""
-    exact = bool(number_column) or keys - {"othersenses"} == set(map(column_key, EXPORT_COLUMNS))
+    is_export = keys - {"othersenses", "language"} == set(map(column_key, EXPORT_COLUMNS))
+    exact = bool(number_column) or is_export
     note_table(table, collector)
     for question, choices in () if exact else column_doubts(table, top, fitting, options):
         collector.doubt(question, choices)
@@ -126,7 +126,7 @@ def _read(table: Table, top: list[Row], collector: Collector) -> None:
         try:
             _check_whole(table, row, mapping, collector)
             relation = _relation(table.name, row, mapping, number_column, exact, options)
-            if number_column and row["language"] and not collector.language:
+            if exact and row["language"] and not collector.language:
                 collector.language = language_code(row["language"])
         except DisqError as error:
             collector.skip(table.name, row.place, MALFORMED, str(error))
@@ -158,7 +158,7 @@ def _doubt_empty_marks(table: Table, marks: set[bool | None], collector: Collect
 
 def note_table(table: Table, collector: Collector) -> None:
     """Record what was guessed in opening a table, and its rows that are not read."""
-    collector.note_encoding(table.name, table.encoding)
+    collector.note_encoding(table.name, table)
     for message in table.warnings:
         collector.warn(message)
     for place, why in table.left_out:
@@ -210,7 +210,7 @@ def _relation(
     senses = _parts(cells["sense"]) + _parts(cells["second_sense"])
     number = None
     if number_column:
-        number = _whole_number(row[number_column] or row[KEY_COLUMN], number_column)
+        number = whole_number(row[number_column] or row[KEY_COLUMN], number_column)
         if len(senses) > 1:
             raise DisqError("In a bank, each sense is a discourse with a number of its own.")
     return Relation(
@@ -238,7 +238,7 @@ def _pair_of_row(row: Row, cells: Mapping[str, str], numbered: bool) -> list[Pai
         return []
     return [
         Pair(
-            number=_whole_number(row["pair"], "pair") if numbered else UNNUMBERED,
+            number=whole_number(row["pair"], "pair") if numbered else UNNUMBERED,
             event1=Event(cells["event1"]),
             event2=Event(cells["event2"]),
             salient=parse_yes_no(cells["salient"] or "yes"),
@@ -263,7 +263,7 @@ def _listed_pairs(row: Row) -> list[Pair]:
     origins = _per_pair(row, "provenance", len(events)) if "pairnumbers" in row.values else []
     return [
         Pair(
-            _whole_number(str(n), "pair"),
+            whole_number(str(n), "pair"),
             Event(first),
             Event(second),
             true_forms=tuple(true),
@@ -288,10 +288,3 @@ def _is_texts(value: Any) -> bool:
 
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(";") if part.strip()]
-
-
-def _whole_number(text: str, column: str) -> int:
-    found = re.fullmatch(r"([0-9]{1,9})(\.0)?", text)
-    if not found:
-        raise DisqError(f"Its {column} is {text[:20]!r}. Write a whole number of up to 9 digits.")
-    return int(found[1])

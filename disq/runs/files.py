@@ -16,11 +16,11 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, Va
 from disq.backends.base import Answer, Conditions, Usage
 from disq.banks.questionnaire import BankSource, Questionnaire
 from disq.errors import DisqError
-from disq.questions.generator import Variant
-from disq.questions.identity import questions_hash
-from disq.questions.protocol import Protocol, load_protocol
-from disq.questions.protocol_checks import Fault, check_shape, check_whole
-from disq.questions.protocol_files import PROTOCOLS, upgraded
+from disq.questioning.generator import Variant
+from disq.questioning.identity import questions_hash
+from disq.questioning.protocol import Protocol, load_protocol
+from disq.questioning.protocol_checks import Fault, check_shape, check_whole
+from disq.questioning.protocol_files import PROTOCOLS, upgraded
 from disq.runs.record import MAX_MODEL_NAME, FinishedRun
 from disq.support.parsing import check_storable
 from disq.tables import jsonl_lines, limits
@@ -227,7 +227,7 @@ def _check_file(file: TextFile) -> None:
     if FORMAT not in first[:100]:
         raise DisqError(
             f"{file.name} is no run file. Make one with `disq export run`; "
-            "for another tool's answers, use `disq score --model`."
+            "another tool's answers are scored instead (`disq score --model`)."
         )
     for _ in _records_of(file):
         pass

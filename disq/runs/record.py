@@ -10,12 +10,11 @@ from disq.backends.base import Answer, Conditions, Endpoint, ModelInfo, Reading
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.scoring.answer_files import OutsideAnswers
 from disq.scoring.couples import Couples, couples_of
-from disq.scoring.outcomes import thinking_warnings
 from disq.scoring.report import Report, make_report
-from disq.scoring.warnings import model_warnings
+from disq.scoring.warnings import model_warnings, thinking_warnings
 from disq.support.hashing import data_hash
 
 MAX_MODEL_NAME = 1000

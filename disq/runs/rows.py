@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from disq.backends.base import Answer
-from disq.questions.generator import Question
-from disq.questions.protocol import Protocol
+from disq.questioning.generator import Question
+from disq.questioning.protocol import Protocol
 from disq.scoring.couples import Couples
 from disq.scoring.disq_formula import PARTS
 from disq.scoring.ranking import differences, paired_scores
@@ -15,16 +15,18 @@ _TOKENS = ("input_tokens", "output_tokens", "reasoning_tokens")
 
 def answer_rows(answered: Iterable[tuple[Question, Answer]]) -> Iterator[dict[str, Any]]:
     """Yield each answer with its question, the prompt as it was sent, and the expected answer."""
-    values: dict[str, bool | None] = {}
+    originals: dict[str, bool | None] = {}  # the answers whose converse is still to come
     for question, answer in answered:
-        values[question.id] = answer.value
+        first = originals.pop(question.original_id, None)
+        if not question.converse:
+            originals[question.id] = answer.value
         yield {
             "id": question.id,
             "answer": answer.value,
             "p_true": answer.p_true,
             "p_false": answer.p_false,
             **question.as_row(),
-            "prompt": question.prompt_after(values[question.original_id]),
+            "prompt": question.prompt_after(first),
             "outcome": answer.outcome,
             "text": answer.text,
             "reasoning": answer.reasoning,

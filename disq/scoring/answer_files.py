@@ -10,7 +10,7 @@ from typing import Any
 
 from disq.backends.base import Answer, Reading
 from disq.errors import DisqError, warn_user
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.scoring.outside.batches import batch_entries, is_batch_input, vendor_of
 from disq.scoring.outside.entries import Entry
 from disq.scoring.outside.inspect_logs import inspect_entries, is_inspect_log
@@ -25,12 +25,13 @@ from disq.scoring.outside.plain_tables import (
 from disq.support.asking import AmbiguityError
 from disq.tables import Row, Table, limits, open_tables
 from disq.tables.grid import column_key
-from disq.tables.reading import check_unique
+from disq.tables.json_records import KEY_COLUMN
+from disq.tables.reading import check_encoding, check_unique
 from disq.tables.workbooks import unread
 
 _SAME_OPTIONS = (
-    "Use the bank, protocol, layout, paraphrase, feature, wording, and limit or sample that made "
-    "the questions."
+    "Use the bank's version, protocol, layout, paraphrase, feature, wording, and limit or sample "
+    "that made the questions."
 )
 
 
@@ -68,6 +69,7 @@ def read_answers(
     known = [*ID_COLUMNS, *ANSWER_COLUMNS, *OPTIONAL, *options.columns.values()]
     source, entries, warnings, lacking = "", list[Entry](), list[str](), None
     for table in open_tables(path, known, name=name):
+        check_encoding(table)
         check_unique(table, known)
         notes = table.warnings
         with _naming(name):
@@ -95,6 +97,8 @@ def _entries_of(
     rows = _whole_rows(chain(top, table.rows))
     if any(map(is_batch_input, top)):
         raise DisqError("this is a batch's input. Give the batch's output file.")
+    if any(row[KEY_COLUMN] == "results" for row in top):
+        raise DisqError("these are lm-eval's totals. Give the samples that --log_samples writes.")
     if {"doc", "resps"} <= set(map(column_key, table.columns)):
         return "lm-eval's samples", lm_eval_entries(rows, reading, options.filter)
     if vendor := "".join(map(vendor_of, top)):

@@ -42,6 +42,12 @@ def run_threshold(couples: Couples) -> float:
     return _best_threshold(fitted, _leanings(fitted))
 
 
+def centred_margins(couples: Couples) -> Floats:
+    """Give each answer's log P(True) - log P(False), less the model's leaning on its form."""
+    leanings = _leanings(couples.where(_asked_both_ways(couples)))
+    return _margins(couples) - leanings[couples.rows["form"]]
+
+
 def _asked_both_ways(couples: Couples) -> NDArray[np.bool_]:
     of_form = couples.totals()[couples.rows["form"]]
     return of_form[:, TRUE_ASKED] * of_form[:, FALSE_ASKED] > 0

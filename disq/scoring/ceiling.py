@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from disq.backends.base import Answer
-from disq.questions.generator import Question
-from disq.questions.protocol import Protocol
+from disq.questioning.generator import Question
+from disq.questioning.protocol import Protocol
 from disq.scoring.couples import couples_of
 from disq.scoring.disq_formula import pooled
 from disq.scoring.scores import blind_answers, scores, weighted_scores

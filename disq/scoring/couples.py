@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from disq.backends.base import OUTCOMES, Answer
 from disq.errors import DisqError
-from disq.questions.generator import Question
-from disq.questions.protocol import Form
+from disq.questioning.generator import Question
+from disq.questioning.protocol import Form
 from disq.scoring import disq_formula
 
 Key = TypeVar("Key", bound=Hashable)

@@ -1,17 +1,19 @@
 """Comparing runs on the same questions, resample by resample."""
 
+import math
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
-from disq.questions.generator import Variant
-from disq.questions.protocol import Protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import Protocol
 from disq.scoring.calibration import calibrated
 from disq.scoring.couples import Couples
 from disq.scoring.disq_formula import PARTS
-from disq.scoring.outcomes import Ranked
 from disq.scoring.report import Report, by_level
 from disq.scoring.scores import scores, weighted_scores
 from disq.stats.bootstrap import Estimate, Floats, estimate
@@ -20,6 +22,12 @@ from disq.support.grouping import grouped
 COLUMNS = (*PARTS, "balanced", "calibrated", "calibrated balanced")
 BALANCED, CALIBRATED, CALIBRATED_BALANCED = range(len(PARTS), len(COLUMNS))
 LEAST_MODELS = 3  # two models are always in the same order or the opposite one
+FALSE_ALARMS = 0.05  # how often any two of some equally good models may be told apart
+POWER = 0.8  # how often a difference that is called detectable is found
+# The standard deviation of two models' difference in DiSQ, times the root of the discourses asked.
+# tests/library/scoring/test_ranks.py checks it by simulation.
+_SPREAD = 0.6
+_MOST_NAMED = 5  # pairs of models, in a warning
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,7 @@ class Standing:
     compared: Sequence[Result]  # those that its rank rests on
     best: Result
     disq: Estimate
+    resampled: Floats  # its DiSQ, and then that of each resample
     balanced: Estimate | None
     best_calibrated: Result  # the layout with the best calibrated DiSQ, which need not be `best`
     calibrated: Estimate | None
@@ -59,14 +68,11 @@ class Standing:
         """Give its DiSQ, or None if no form is asked both as true and as false."""
         return None if np.isnan(self.disq.value) else self.disq
 
-    def rank_among(self, standings: Iterable["Standing"]) -> int | None:
-        return self.score and 1 + sum(other.disq.value > self.disq.value for other in standings)
-
     @property
-    def ranked(self) -> Ranked:
+    def if_answered(self) -> list[float]:
         """Bound the best layout's DiSQ, had every question been answered."""
         bounds = [r.report.get("if_answered") or (r.disq, r.disq) for r in self.compared]
-        return Ranked(self.model, *map(max, zip(*bounds, strict=True)))
+        return list(map(max, zip(*bounds, strict=True)))
 
 
 def pack_resamples(couples: Couples, protocol: Protocol) -> bytes:
@@ -100,6 +106,69 @@ def standings(results: Iterable[Result]) -> list[Standing]:
 
     found = (_standing(own, compared(own)) for own in groups.values())
     return sorted(found, key=lambda one: (-np.nan_to_num(one.disq.value, nan=-1), one.model))
+
+
+def comparisons_in(*rankings: Sequence[Standing]) -> int:
+    return sum(math.comb(sum(bool(one.score) for one in own), 2) for own in rankings)
+
+
+def lead(first: Standing, second: Standing, comparisons: int) -> Estimate:
+    """The paired difference in DiSQ. Its interval is widened for so many comparisons."""
+    paired = first.resampled - second.resampled
+    value, resamples = float(paired[0]), paired[1:][~np.isnan(paired[1:])]
+    if len(resamples) < 2:
+        return Estimate(value)
+    discourses = first.best.report["overall"]["discourses"]
+    margin = _critical(discourses, comparisons) * float(resamples.std(ddof=1))
+    return Estimate(value, max(-1.0, value - margin), min(1.0, value + margin))
+
+
+def ranks(ordered: Sequence[Standing], comparisons: int = 0) -> list[int | None]:
+    """Give each of `standings` one more than the number of those that are clearly better.
+
+    `comparisons` counts those of every ranking that is shown with this one; by default, its own.
+    """
+    count = comparisons or comparisons_in(ordered)
+    return [
+        one.score and 1 + sum(_is_above(other, one, count) for other in ordered[:place])
+        for place, one in enumerate(ordered)
+    ]
+
+
+def has_winner(ordered: Sequence[Standing], comparisons: int = 0) -> bool:
+    """Whether the first is clearly better than each of the others."""
+    count = comparisons or comparisons_in(ordered)
+    return len(ordered) > 1 and all(_is_above(ordered[0], other, count) for other in ordered[1:])
+
+
+def ranking_warning(ordered: Sequence[Standing]) -> str:
+    """Name the models whose order could change if every question were answered."""
+    doubtful = [
+        f"{above.model} and {below.model}"
+        for above, below in combinations(ordered, 2)
+        if below.if_answered[1] > above.if_answered[0]
+    ]
+    if not doubtful:
+        return ""
+    more = f"; and {len(doubtful) - _MOST_NAMED:,} more" if len(doubtful) > _MOST_NAMED else ""
+    return (
+        "Questions that were left unanswered, refused or cut off could change the order of "
+        f"{'; '.join(doubtful[:_MOST_NAMED])}{more}."
+    )
+
+
+def detectable_difference(discourses: int, comparisons: int) -> float:
+    """Estimate the least true difference in DiSQ that `ranks` finds with the chance POWER."""
+    from scipy.special import ndtri
+
+    return float(_critical(discourses, comparisons) + ndtri(POWER)) * _SPREAD / discourses**0.5
+
+
+def discourses_needed(difference: float, comparisons: int) -> int:
+    sizes = range(2, 10**9)
+    return sizes[
+        bisect_left(sizes, -difference, key=lambda n: -detectable_difference(n, comparisons))
+    ]
 
 
 def differences(changed: Floats, base: Floats) -> list[Estimate | None]:
@@ -147,6 +216,21 @@ def rank_correlation(first: Sequence[float], second: Sequence[float], method: st
     return float((kendalltau if method == "kendall" else spearmanr)(first, second).statistic)
 
 
+def _is_above(first: Standing, second: Standing, comparisons: int) -> bool:
+    return (lead(first, second, comparisons).low or 0) > 0
+
+
+def _critical(discourses: int, comparisons: int) -> float:
+    """Give Student's t with Bonferroni's correction.
+
+    Differences in DiSQ have heavy tails. With a degree of freedom for every discourse, ten equal
+    models were told apart in 6% of simulated reports on 20 discourses, so two discourses give one.
+    """
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(1, discourses / 2), 1 - FALSE_ALARMS / 2 / max(1, comparisons)))
+
+
 def _standing(results: Sequence[Result], layouts: Sequence[Result]) -> Standing:
     """Pick the best of `layouts`, anew in each resample so that the interval allows for that."""
     stacked = np.stack([result.resampled for result in layouts])
@@ -161,6 +245,7 @@ def _standing(results: Sequence[Result], layouts: Sequence[Result]) -> Standing:
         compared=layouts,
         best=layouts[int(np.nan_to_num(stacked[:, 0, 0]).argmax())],
         disq=estimate(plain[:, 0]),
+        resampled=plain[:, 0],
         balanced=_defined(plain[:, BALANCED]),
         best_calibrated=layouts[int(np.nan_to_num(stacked[:, 0, CALIBRATED], nan=-1).argmax())],
         calibrated=_defined(held_out[:, CALIBRATED]),

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from disq.questions.protocol import Form, Protocol, event_names
+from disq.questioning.protocol import Form, Protocol, event_names
 from disq.records import Discourse
 from disq.scoring.calibration import calibrated, run_threshold
 from disq.scoring.couples import Couples
 from disq.scoring.disq_formula import PARTS, coverage, pooled
-from disq.scoring.outcomes import bounds_if_answered
 from disq.scoring.scores import (
     BLIND_LIMIT,
     CHANCE,
     blind_answers,
+    bounds_if_answered,
     forms_asked_both_ways,
     pooled_scores,
     scores,
@@ -70,7 +70,7 @@ def make_report(
     forms = sorted(forms_asked_both_ways(couples), key=str)
     covered = {"forms": list(map(str, forms)), "asks": [_ask(form, protocol) for form in forms]}
     return report | {
-        "balanced": _part_entries(weighted_scores(couples)) | covered,
+        "balanced": part_entries(weighted_scores(couples)) | covered,
         "calibrated": _calibrated(couples, protocol, blind),
         "outcomes": couples.outcomes,
         "if_answered": bounds_if_answered(couples, protocol),
@@ -125,23 +125,25 @@ def _interval_key(part: str) -> str:
     return "ci" if part == "disq" else f"{part}_ci"
 
 
-def _entry(part: str, found: Estimate | None) -> dict[str, Any]:
+def score_entry(part: str, found: Estimate | None) -> dict[str, Any]:
+    """Write one score and its interval: the reverse of `estimate_of`."""
     if found is None or math.isnan(found.value):
         return {part: None, _interval_key(part): None}
     return {part: found.value, _interval_key(part): None if found.low is None else list(found[1:])}
 
 
-def _part_entries(resampled: Floats) -> dict[str, Any]:
+def part_entries(resampled: Floats) -> dict[str, Any]:
+    """Write each of PARTS with its interval."""
     entries: dict[str, Any] = {}
     for column, part in enumerate(PARTS):
-        entries |= _entry(part, estimate(resampled[:, column]))
+        entries |= score_entry(part, estimate(resampled[:, column]))
     return entries
 
 
 def _summary(couples: Couples, protocol: Protocol, blind: Couples) -> dict[str, Any]:
     """Score some couples. A pooled score needs the run's blind rule's answers to them too."""
     discourses = couples.discourse_count
-    return _part_entries(scores(couples, protocol)) | {
+    return part_entries(scores(couples, protocol)) | {
         "discourses": discourses,
         "questions": 2 * len(couples),
         "few_discourses": discourses < FEW_DISCOURSES,
@@ -150,7 +152,7 @@ def _summary(couples: Couples, protocol: Protocol, blind: Couples) -> dict[str, 
 
 
 def _blind_rule(answers: Couples) -> dict[str, Any]:
-    return _part_entries(pooled(answers.totals())[None])
+    return part_entries(pooled(answers.totals())[None])
 
 
 def _ask(form: Form, protocol: Protocol) -> str:
@@ -163,7 +165,7 @@ def _ask(form: Form, protocol: Protocol) -> str:
 def _calibrated(couples: Couples, protocol: Protocol, blind: Couples) -> dict[str, Any] | None:
     if (held_out := calibrated(couples)) is None:
         return None
-    balanced = _part_entries(weighted_scores(held_out))
+    balanced = part_entries(weighted_scores(held_out))
     return _summary(held_out, protocol, blind) | {
         "balanced": balanced,
         "threshold": run_threshold(couples),
@@ -173,11 +175,11 @@ def _calibrated(couples: Couples, protocol: Protocol, blind: Couples) -> dict[st
 def _area(couples: Couples) -> dict[str, Any]:
     mass = couples.answer_mass.ravel()
     if np.isnan(mass).any():
-        return _entry("auc", None)
+        return score_entry("auc", None)
     leaning = np.full(len(mass), 0.5)
     np.divide(couples.rows["p_true"].ravel(), mass, out=leaning, where=mass > 0)
     facts = (couples.rows[name].repeat(2) for name in ("targeted", "form", "arguments"))
-    return _entry("auc", auc_within_forms(leaning, *facts))
+    return score_entry("auc", auc_within_forms(leaning, *facts))
 
 
 def _consistency_by_phrase(couples: Couples, protocol: Protocol) -> dict[str, Any]:
@@ -186,7 +188,7 @@ def _consistency_by_phrase(couples: Couples, protocol: Protocol) -> dict[str, An
 
     def entry(own: Couples, its_way: str) -> dict[str, Any]:
         consistency = estimate(pooled_scores(own)[:, PARTS.index("consistency")])
-        return _entry("consistency", consistency) | {"couples": len(own), "way": its_way}
+        return score_entry("consistency", consistency) | {"couples": len(own), "way": its_way}
 
     entries = {phrase: entry(own, way(phrase)) for phrase, own in couples.by_phrase().items()}
     for name, own in couples.by_phrase(way).items():

@@ -5,12 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from disq.questions.protocol import Form, Protocol
+from disq.questioning.protocol import Form, Protocol
 from disq.scoring.couples import Couples
 from disq.scoring.disq_formula import (
+    AFFIRMED,
+    CONSISTENT,
     COUNTS,
+    DENIED,
     FALSE,
     FALSE_ASKED,
+    LEFT_OPEN,
     NEITHER,
     TRUE,
     TRUE_ASKED,
@@ -63,6 +67,21 @@ def weighted_scores(couples: Couples) -> Floats:
     stretch = stdtrit(clusters - 1, 0.975) / ndtri(0.975) * np.sqrt(clusters / (clusters - 1))
     parts = (score + stretch * (resampled - score))[:, 1:].clip(0, 1)
     return np.vstack([score, np.column_stack([parts.prod(axis=1), parts])])
+
+
+def bounds_if_answered(couples: Couples, protocol: Protocol) -> list[float] | None:
+    """Bound DiSQ over every way of answering the unanswered questions; None if there are none.
+
+    Each of the three parts is taken at its own extreme, so the bounds may be a little wide.
+    """
+    unanswered, worst = couples.rows["abstains"].mean(axis=1), couples.counts
+    worst[:, LEFT_OPEN] = 0
+    best = worst.copy()
+    best[:, AFFIRMED] += unanswered * couples.targeted
+    best[:, DENIED] += unanswered * ~couples.targeted
+    best[:, CONSISTENT] += unanswered > 0
+    bounds = [float(formula_of(protocol)(couples.totals(each))[0]) for each in (worst, best)]
+    return bounds if unanswered.any() and not np.isnan(bounds[0]) else None
 
 
 def forms_asked_both_ways(couples: Couples) -> list[Form]:

@@ -13,17 +13,18 @@ from safetensors.torch import load_file, save_file
 from disq.srl.encoder import Encoder
 from disq.srl.frames import Frame, Parse, roles_of, viterbi
 from disq.srl.head import Head
-from disq.support.files import draft_of
+from disq.support.files import written_whole
+from disq.support.grouping import grouped
 
 WEIGHTS = Path(__file__).with_name("head.safetensors")
 BATCH_WORDS = 450
 
 
 class BuiltInTagger:
-    def __init__(self, device: str, weights: Path = WEIGHTS) -> None:
-        self.name = f"disq-srl@{hashlib.sha256(weights.read_bytes()).hexdigest()[:12]}"
+    def __init__(self, device: str) -> None:
+        self.name = f"disq-srl@{hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:12]}"
         self.encoder = Encoder(device)
-        self.head = load_head(weights).to(device)
+        self.head = load_head(WEIGHTS).to(device)
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Parse]:
         return parse_vectors(self.head, self.encoder.encode(sentences)) if sentences else []
@@ -32,8 +33,8 @@ class BuiltInTagger:
 def save_head(head: Head, path: Path) -> None:
     weights = {name: tensor.half().cpu() for name, tensor in head.state_dict().items()}
     labels = {"tags": head.tags, "parts_of_speech": head.parts_of_speech}
-    with draft_of(path) as draft:
-        save_file(weights, draft, metadata={"labels": json.dumps(labels)})
+    with written_whole(path) as unfinished:
+        save_file(weights, unfinished, metadata={"labels": json.dumps(labels)})
 
 
 def load_head(path: Path) -> Head:
@@ -45,10 +46,7 @@ def load_head(path: Path) -> Head:
 
 def same_length_batches(lengths: dict[int, int]) -> Iterator[list[int]]:
     """Groups the keys of sentences that have one length, in batches of nearly equal size."""
-    by_length = defaultdict(list)
-    for index, length in lengths.items():
-        by_length[length].append(index)
-    for length, indices in by_length.items():
+    for length, indices in grouped(lengths, lengths.__getitem__).items():
         count = min(len(indices), max(1, round(len(indices) * length / BATCH_WORDS)))
         yield from (indices[start::count] for start in range(count))
 

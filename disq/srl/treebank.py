@@ -1,13 +1,11 @@
 """Sentences with gold roles, and labelled span F1 against them."""
 
-import gzip
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from disq.errors import DisqError
 from disq.srl.frames import Frame, Parse, roles_of
+from disq.support.parsing import read_records
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,24 +23,8 @@ class SpanScore:
 
 def read_treebank(path: Path) -> list[Sentence]:
     """Reads JSON lines, gzipped or not, with `words`, `upos`, `xpos` and `frames`."""
-    try:
-        content = path.read_bytes()
-        lines = (gzip.decompress(content) if path.suffix == ".gz" else content).splitlines()
-    except (OSError, EOFError) as error:
-        raise DisqError(f"{path} cannot be read ({error}). Give a .jsonl or .jsonl.gz.") from error
-    sentences = []
-    for number, line in enumerate(lines, 1):
-        try:
-            if line.strip():
-                sentences.append(_sentence(json.loads(line)))
-        except (ValueError, LookupError, TypeError) as error:
-            raise DisqError(
-                f"{path}, line {number}: {error!r}. Each line needs words, upos and xpos of one "
-                "length, and frames, each with a predicate's index and a BIO tag for each word."
-            ) from error
-    if not sentences:
-        raise DisqError(f"{path} holds no sentences. Give a file with one on each line.")
-    return sentences
+    needs = "words, upos, xpos, and frames with a predicate's index and a BIO tag for each word"
+    return read_records(path, _sentence, "sentences", needs)
 
 
 def _sentence(row: dict) -> Sentence:

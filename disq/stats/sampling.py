@@ -69,12 +69,7 @@ def allocate(sizes: Mapping[S, int], size: int, allocation: Allocation) -> dict[
             f"A sample of {size:,} cannot be drawn from {total:,}. "
             + (f"Choose a size from 1 to {total:,}." if total else "There is nothing to sample.")
         )
-    if allocation == "even":
-        shares = _even_shares(sizes, size)
-    elif allocation == "proportional":
-        shares = _proportional_shares(sizes, size)
-    else:
-        raise DisqError(f"Unknown allocation {allocation!r}. Choose proportional or even.")
+    shares = {"even": _even_shares, "proportional": _proportional_shares}[allocation](sizes, size)
     quotas = {name: int(shares[name]) for name in sizes}
     by_remainder = sorted(sizes, key=lambda name: quotas[name] - shares[name])
     for name in by_remainder[: size - sum(quotas.values())]:

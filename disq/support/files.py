@@ -10,19 +10,19 @@ from disq.errors import DisqError
 
 
 @contextmanager
-def draft_of(path: Path, private: bool = False) -> Iterator[Path]:
+def written_whole(path: Path, private: bool = False) -> Iterator[Path]:
     """Yield a temporary file, which replaces `path` if the block ends without an error."""
     target = path.resolve()
-    draft = target.parent / f".disq-{secrets.token_hex(4)}"
+    unfinished = target.parent / f".disq-{secrets.token_hex(4)}"
     with explaining_write_errors(path):
-        draft.touch(0o600 if private else 0o666, exist_ok=False)
+        unfinished.touch(0o600 if private else 0o666, exist_ok=False)
         try:
-            yield draft
-            with draft.open("rb") as written:
+            yield unfinished
+            with unfinished.open("rb") as written:
                 os.fsync(written)
-            draft.replace(target)
+            unfinished.replace(target)
         finally:
-            draft.unlink(missing_ok=True)
+            unfinished.unlink(missing_ok=True)
 
 
 @contextmanager

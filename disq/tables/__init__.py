@@ -2,5 +2,5 @@
 
 from disq.tables.cells import parse_yes_no
 from disq.tables.grid import Row, Table
-from disq.tables.reading import open_table, open_tables, read_rows
+from disq.tables.reading import open_tables, read_rows
 from disq.tables.writing import TABLE_FORMATS, csv_lines, jsonl_lines, table_lines

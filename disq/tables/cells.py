@@ -46,3 +46,23 @@ def probability(row: Row, column: str) -> float | None:
     if not 0 <= value <= 1.001:  # a sum of rounded probabilities may be just over 1
         raise DisqError(f"{column} is {text[:40]!r}. Give a number from 0 to 1, or leave it empty.")
     return min(value, 1.0)
+
+
+def whole_number(text: str, column: str) -> int:
+    # A spreadsheet may add decimals, or group the thousands.
+    found = re.fullmatch(r"([0-9]{1,9}|[0-9]{1,3}[, \xa0][0-9]{3})(?:[.,]00?)?", text)
+    if not found:
+        raise DisqError(f"{column} is {text[:40]!r}. Write a whole number of up to 9 digits.")
+    return int(re.sub(r"\D", "", found[1]))
+
+
+def fits_text(given: str, stored: str) -> bool:
+    """Whether a file's cell is empty or has the stored text, in its letters and digits.
+
+    A spreadsheet may change spaces and quotation marks.
+    """
+    return given in ("", stored) or _plain(given) == _plain(stored)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold())

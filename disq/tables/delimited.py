@@ -8,20 +8,13 @@ from itertools import islice
 
 from disq.errors import DisqError
 from disq.tables import limits
-from disq.tables.grid import Line, Table, column_names, filled, rows_under
-from disq.tables.headers import (
-    HEADER_WITHIN,
-    Header,
-    above_header,
-    check_header,
-    find_header,
-    records_above,
-)
+from disq.tables.grid import Line, Table, filled
+from disq.tables.headers import HEADER_WITHIN, Header, check_header, find_header, table_under
 from disq.tables.text import TextFile
 from disq.tables.writing import unguarded
 
 _SEPARATORS = ",\t;|"
-_QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
+QUOTED_CELL = re.compile(r'"[^"]*(?:""[^"]*)*"')
 _OPEN_QUOTE = (
     "a quotation mark is not closed at the end of its cell. Put the whole cell in quotation "
     'marks, and double each one inside it ("")'
@@ -32,26 +25,15 @@ def open_delimited(file: TextFile, known: Collection[str], header_row: int | Non
     separator, top, header = _find_separator(file, known, header_row)
     check_header(header, file.name)
     above = header.number
-    limits.check_column_count(len(header.cells), f"{file.name}, line {above}")
     quoted = separator != "\t" or not _has_bare_quotes(file, above, len(header.cells))
     # A quick first pass, so that an oversized file is refused before any slow work.
     for count, _ in enumerate(_records(file, separator, above, quoted), 1):
         limits.check_row_count(count, file.name)
     lines = (
-        (f"line {number}", _OPEN_QUOTE if cells is None else [unguarded(cell) for cell in cells])
+        (number, _OPEN_QUOTE if cells is None else [unguarded(cell) for cell in cells])
         for number, cells in _records(file, separator, above, quoted)
     )
-    return Table(
-        name=file.name,
-        format="tsv" if separator == "\t" else "csv",
-        encoding=file.encoding,
-        columns=column_names(header.cells),
-        rows=rows_under(header.cells, lines, file.name, aligned=False),
-        warnings=above_header(top, header, file.name, "line"),
-        left_out=[(f"line {n}", "It is above the header.") for n in records_above(top, header)],
-        header_row=above,
-        top=top,
-    )
+    return table_under(header, top, lines, file.name, "tsv" if separator == "\t" else "csv", "line")
 
 
 def _find_separator(
@@ -92,7 +74,7 @@ def _has_bare_quotes(file: TextFile, above: int, width: int) -> bool:
             cells = line.rstrip("\r\n").split("\t")
             if len(cells) != width:
                 return False
-            found = found or any('"' in c and not _QUOTED_CELL.fullmatch(c) for c in cells)
+            found = found or any('"' in c and not QUOTED_CELL.fullmatch(c) for c in cells)
     return found
 
 

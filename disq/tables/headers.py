@@ -1,14 +1,17 @@
-"""Finding the header among the first rows of a CSV file or a worksheet."""
+"""Finding the header among the first rows of a CSV file or a worksheet, and the rows under it."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from disq.errors import DisqError
 from disq.tables import limits
-from disq.tables.grid import Line, column_key, filled, is_record
+from disq.tables.grid import Line, Row, Table, column_key, column_names, filled, is_record
 
 HEADER_WITHIN = 50  # rows
+_LONGEST_NAME = 200  # characters; a longer cell is data
+
+Lines = Iterable[tuple[int, list[str] | str]]  # each row's number, and its cells or what is wrong
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,21 +54,66 @@ def check_header(header: Header, name: str) -> None:
         )
 
 
-def above_header(top: Sequence[Line], header: Header, name: str, unit: str) -> list[str]:
-    """Return a warning if anything stands above the header."""
-    above = [cells for number, cells in top if number < header.number]
-    if not above:
-        return []
-    example = ", ".join(filter(None, above[0]))[:60]
-    return [
+def table_under(
+    header: Header, top: Sequence[Line], lines: Lines, name: str, format: str, unit: str
+) -> Table:
+    """Make a table of the lines under a header. Their places begin with `unit`, such as "row"."""
+    columns = column_names(header.cells)
+    limits.check_column_count(len(columns), f"{name}, {unit} {header.number}")
+    above = [(number, cells) for number, cells in top if number < header.number]
+    warnings = [
         f"{name}: {unit} {header.number} is taken as the header, so what stands above it is not "
-        f"read, such as {example!r}."
+        f"read, such as {', '.join(filter(None, cells))[:60]!r}."
+        for _, cells in above[:1]
     ]
+    return Table(
+        name=name,
+        format=format,
+        columns=columns,
+        rows=_rows(header.cells, lines, name, unit, aligned=format == "xlsx"),
+        warnings=warnings,
+        left_out=[(f"{unit} {n}", "It is above the header.") for n, row in above if is_record(row)],
+        header_row=header.number,
+        top=top,
+    )
 
 
-def records_above(top: Sequence[Line], header: Header) -> list[int]:
-    """The numbers of the rows above the header that are wide enough to be data."""
-    return [number for number, cells in top if number < header.number and is_record(cells)]
+def _rows(
+    header: Sequence[str], lines: Lines, name: str, unit: str, aligned: bool
+) -> Iterator[Row]:
+    """Yield the rows that are not empty.
+
+    Cells beyond the header make a row malformed, since a separator was left unquoted. That
+    cannot happen in a worksheet, for which `aligned` is true.
+    """
+    keys = [column_key(column) for column in column_names(header)]
+    for number, cells in lines:
+        place = f"{unit} {number}"
+        if isinstance(cells, str):
+            yield Row(place, {}, cells)
+            continue
+        if not any(map(str.strip, cells)):
+            continue
+        if repeated := _repeated_header(keys, cells):
+            keys = repeated
+            continue
+        if max(map(len, cells)) > limits.MAX_FIELD_CHARACTERS:
+            raise limits.field_too_long(f"{name}, {place}")
+        problem = ""
+        if not aligned and any(map(str.strip, cells[len(header) :])):
+            problem = (
+                f"it has {len(cells)} cells, and the header has {len(header)}. "
+                "Put quotation marks around text that holds the separator"
+            )
+        yield Row(place, dict(zip(keys, cells, strict=False)), problem)
+
+
+def _repeated_header(keys: list[str], cells: list[str]) -> list[str]:
+    """Return a row's column keys if it repeats the header in any order, as joined tables do."""
+    if len(cells[0]) > _LONGEST_NAME or column_key(cells[0] or "column 1") not in keys:
+        return []
+    named = [column_key(column) for column in column_names(cells)]
+    return named if sorted(named) == sorted(keys) else []
 
 
 def _known_cells(cells: Sequence[str], known: Collection[str]) -> list[int]:

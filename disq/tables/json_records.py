@@ -3,17 +3,15 @@
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice
 from typing import Any
 
 from disq.errors import DisqError
+from disq.support.parsing import MAX_DEPTH, too_deep
 from disq.tables import limits
 from disq.tables.grid import Row, Table, column_key
 from disq.tables.text import TextFile
 
 KEY_COLUMN = "record key"  # where records are the values of one object, this holds their keys
-_NOT_SPACE = re.compile(r"\S")
-_NEXT_JSON_LINE = re.compile(r"\}[ \t]*[\r\n]\s*\{")
 
 Record = tuple[str, Any]  # its place, and its fields
 Members = list[tuple[str, Any]]  # of a JSON object, in which a key may be repeated
@@ -48,7 +46,7 @@ def open_json(file: TextFile, known: Collection[str]) -> Table:
     rows = (_row(place, record) for place, record in records if not _is_empty(record))
     if not columns and (first := next(rows, None)):
         raise DisqError(f"{file.name}, {first.place}: {first.problem}.")
-    return Table(file.name, format, file.encoding, tuple(columns.values()), rows)
+    return Table(file.name, format, tuple(columns.values()), rows)
 
 
 def _row(place: str, record: Any) -> Row:
@@ -68,20 +66,30 @@ def _records(file: TextFile, known: Collection[str]) -> tuple[str, Iterable[Reco
     if _is_json_lines(file):
         return "jsonl", _from_lines(file)
     text = file.read()
-    values = _values(text, file.name)
-    top = list(islice(values, 2))
-    if len(top) == 1:
-        _, value, members = top[0]
-        if isinstance(value, list):
-            return "json", _numbered(value)
-        if isinstance(value, dict):
-            named = sum(column_key(key) in known for key in value)
-            if named > 1 and all(isinstance(cells, dict | list) for cells in value.values()):
-                return "json", _numbered(_from_columns(value))
-            wraps_records = named < 2 and any(map(_holds_records, value.values()))
-            if wraps_records or len(text) > limits.MAX_RECORD_CHARACTERS:
-                return "json", _from_members(members)
-    return "jsonl", ((f"line {line}", value) for line, value, _ in chain(top, values))
+    if sum(map(text.count, ",[{")) > limits.MAX_JSON_VALUES:
+        raise DisqError(
+            f"{file.name} is over the limit of {limits.MAX_JSON_VALUES:,} values in one JSON "
+            "document. Split the data, or save it as JSON Lines."
+        )
+    members: Members = []
+
+    def remember(pairs: Members) -> dict[str, Any]:
+        members[:] = pairs  # the outermost object is parsed last
+        return dict(pairs)
+
+    text, joined = re.subn(r"(?m)^\}(?=\s*\{)", "},", text)  # indented objects, as jq writes them
+    text = f"[{text}]" if joined and text.lstrip().startswith("{") else text
+    value = _parsed(text, file.name, object_pairs_hook=remember) if text.strip() else []
+    if isinstance(value, list):
+        return "json", _numbered(value)
+    if isinstance(value, dict):
+        named = sum(column_key(key) in known for key in value)
+        if named > 1 and all(isinstance(cells, dict | list) for cells in value.values()):
+            return "json", _numbered(_from_columns(value))
+        wraps_records = named < 2 and any(map(_holds_records, value.values()))
+        if wraps_records or len(text) > limits.MAX_RECORD_CHARACTERS:
+            return "json", _from_members(members)
+    return "jsonl", [("line 1", value)]
 
 
 def _is_json_lines(file: TextFile) -> bool:
@@ -96,42 +104,24 @@ def _is_json_lines(file: TextFile) -> bool:
 
 def _from_lines(file: TextFile) -> Iterator[Record]:
     for number, line in enumerate(file.lines(), 1):
-        try:
-            values = [value for _, value, _ in _values(line.lstrip("\ufeff"), file.name, number)]
-        except _InvalidJsonError as error:
-            values = [error]
-        yield from ((f"line {number}", value) for value in values)
+        if text := line.lstrip("\ufeff").strip():
+            try:
+                yield f"line {number}", _parsed(text, file.name, number)
+            except _InvalidJsonError as error:
+                yield f"line {number}", error
 
 
-def _values(text: str, name: str, line: int = 1) -> Iterator[tuple[int, Any, Members]]:
-    """Yield each top-level value with its line number and, if it is an object, its members."""
-    members: Members = []
-
-    def remember(pairs: Members) -> dict[str, Any]:
-        nonlocal members  # the outermost object is parsed last
-        members = pairs
-        return dict(pairs)
-
-    # A single document is parsed whole, so estimate its size first.
-    is_lines = _NEXT_JSON_LINE.search(text, 0, limits.MAX_RECORD_CHARACTERS + 100)
-    if not is_lines and sum(map(text.count, ",[{")) > limits.MAX_JSON_VALUES:
-        raise DisqError(
-            f"{name} is over the limit of {limits.MAX_JSON_VALUES:,} values in one JSON document. "
-            "Split the data, or save it as JSON Lines."
-        )
-    decoder = json.JSONDecoder(object_pairs_hook=remember)
-    start, end = 0, 0
-    while found := _NOT_SPACE.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except RecursionError:
-            raise _too_deep(f"{name}, line {line}") from None
-        except ValueError as error:
-            cause = getattr(error, "msg", "a number has thousands of digits")
-            where = f"{name}, line {getattr(error, 'lineno', line)}"
-            raise _InvalidJsonError(where, cause.lower().removesuffix(" at")) from None
-        yield line, value, members
+def _parsed(text: str, name: str, line: int = 1, **options: Any) -> Any:
+    try:
+        return json.loads(text, **options)
+    except RecursionError:
+        raise too_deep(f"{name}, line {line}") from None
+    except ValueError as error:
+        cause = getattr(error, "msg", "a number has thousands of digits").lower()
+        if cause == "extra data":
+            cause = "a second value follows the first; JSON Lines has one whole object on each line"
+        where = f"{name}, line {getattr(error, 'lineno', line)}"
+        raise _InvalidJsonError(where, cause.removesuffix(" at")) from None
 
 
 def _numbered(records: Iterable[Any]) -> Iterator[Record]:
@@ -174,8 +164,8 @@ def _check_size(record: dict[str, Any], where: str) -> None:
 
 def _checked_size(value: dict[str, Any] | list[Any], where: str, depth: int) -> int:
     """Count a value's items and characters. Refuse a long field or deep nesting."""
-    if depth > limits.MAX_NESTING:
-        raise _too_deep(where)
+    if depth > MAX_DEPTH:
+        raise too_deep(where)
     size = len(value)
     for item in value.values() if isinstance(value, dict) else value:
         if isinstance(item, str):
@@ -185,7 +175,3 @@ def _checked_size(value: dict[str, Any] | list[Any], where: str, depth: int) -> 
         elif isinstance(item, dict | list):
             size += _checked_size(item, where, depth + 1)
     return size
-
-
-def _too_deep(where: str) -> DisqError:
-    return DisqError(f"{where}: nested past the limit of {limits.MAX_NESTING} levels. Flatten it.")

@@ -13,7 +13,6 @@ MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1_000
 MAX_FIELD_CHARACTERS = 100_000
 MAX_RECORD_CHARACTERS = 4_000_000  # one line, one JSON record or one raw text
-MAX_NESTING = 32
 MAX_JSON_VALUES = 20_000_000  # in one document; JSON Lines is parsed a record at a time
 
 

@@ -3,7 +3,6 @@
 import re
 import warnings
 import zipfile
-from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,14 +13,7 @@ from typing import Any
 
 from disq.errors import DisqError
 from disq.tables import grid, limits
-from disq.tables.headers import (
-    HEADER_WITHIN,
-    Header,
-    above_header,
-    check_header,
-    find_header,
-    records_above,
-)
+from disq.tables.headers import HEADER_WITHIN, Header, check_header, find_header, table_under
 from disq.tables.writing import cell_text
 
 
@@ -46,7 +38,10 @@ def open_sheets(
             header = _header(top, known, header_row)
             if len(tops) == 1:
                 check_header(header, name)
-            table = _sheet(sheet, name, top, header, several=len(tops) > 1)
+            title = sheet.title if len(tops) > 1 else ""
+            lines = islice(_cells(sheet, name), header.number, None)
+            unit = f"sheet {title}, row" if title else "row"
+            table = replace(table_under(header, top, lines, name, "xlsx", unit), sheet=title)
             if sheet.sheet_state != "visible":
                 table = unread(table, "is hidden")
             elif not table.columns:
@@ -70,82 +65,9 @@ def unread(sheet: grid.Table, why: str) -> grid.Table:
     )
 
 
-def open_workbook(
-    path: Path, name: str, known: Collection[str], header_row: int | None
-) -> grid.Table:
-    """Join the visible sheet with the best header and all others that share its main columns."""
-    sheets = list(open_sheets(path, name, known, header_row))
-    best = max(sheets, key=lambda s: (len(_keys(s) & {*known}), len(_keys(s)) > 2, len(s.top)))
-    why = f"does not have the columns of {best.sheet!r}"
-
-    def kept(sheet: grid.Table) -> grid.Table:
-        return sheet if not sheet.columns or _alike(sheet, best, known) else unread(sheet, why)
-
-    def again() -> Iterator[grid.Table]:
-        return map(kept, open_sheets(path, name, known, header_row))
-
-    columns = _all_columns([best, *map(kept, sheets)])
-    limits.check_column_count(len(columns), name)
-    return replace(
-        best,
-        columns=columns,
-        rows=(row for sheet in again() for row in sheet.rows),
-        warnings=[message for sheet in sheets for message in kept(sheet).warnings],
-        left_out=(row for sheet in again() for row in sheet.left_out),
-        sheet="",
-    )
-
-
-def _sheet(
-    sheet: Any, name: str, top: list[grid.Line], header: Header, several: bool
-) -> grid.Table:
-    row = f"sheet {sheet.title}, row" if several else "row"
-    under = islice(_cells(sheet, name), header.number, None)
-    lines = ((f"{row} {number}", cells) for number, cells in under)
-    columns = grid.column_names(header.cells)
-    limits.check_column_count(len(columns), name)
-    return grid.Table(
-        name=name,
-        format="xlsx",
-        encoding="",
-        columns=columns,
-        rows=grid.rows_under(header.cells, lines, name, aligned=True),
-        warnings=above_header(top, header, f"{name}, sheet {sheet.title}", "row"),
-        left_out=[(f"{row} {n}", "It is above the header.") for n in records_above(top, header)],
-        header_row=header.number,
-        top=top,
-        sheet=sheet.title if several else "",
-    )
-
-
 def _header(top: list[grid.Line], known: Collection[str], stated: int | None) -> Header:
     width = max(len(grid.column_names(cells)) for _, cells in top)
     return find_header([(n, (cells + [""] * width)[:width]) for n, cells in top], known, stated)
-
-
-def _keys(sheet: grid.Table) -> set[str]:
-    """The keys of the columns that the header names. Without a header, they are all the columns."""
-    header = dict(sheet.top).get(sheet.header_row or 0, sheet.columns) if sheet.columns else ()
-    return {grid.column_key(cell) for cell in header if cell.strip()}
-
-
-def _alike(sheet: grid.Table, best: grid.Table, known: Collection[str]) -> bool:
-    """Whether a sheet has three of the best sheet's columns, or all of its known ones."""
-    keys, wanted = _keys(sheet), _keys(best)
-    named = wanted.intersection(known)
-    return len(keys & wanted) >= min(3, len(wanted)) or (len(named) > 1 and named <= keys)
-
-
-def _all_columns(sheets: list[grid.Table]) -> tuple[str, ...]:
-    """The columns of all the sheets. A name that one sheet has twice is listed twice."""
-    columns: dict[tuple[str, int], str] = {}
-    for sheet in sheets:
-        seen: Counter[str] = Counter()
-        for column in sheet.columns:
-            key = grid.column_key(column)
-            seen[key] += 1
-            columns.setdefault((key, seen[key]), column)
-    return tuple(columns.values())
 
 
 @contextmanager

@@ -3,12 +3,13 @@
 import signal
 import sys
 import warnings
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
 from disq.errors import DisqError, DisqWarning
 from disqsite.cli import (
+    audits,
     banks,
     corpora,
     endpoints,
@@ -50,7 +51,6 @@ app.command()(judging.judges)
 app.command()(judging.import_verdicts)
 export.command("verdicts")(judging.export_verdicts)
 export.command("scored-pairs")(judging.export_scored_pairs)
-app.command()(judging.screen)
 app.command()(upkeep.backup)
 app.command()(upkeep.restore)
 app.command()(upkeep.doctor)
@@ -61,7 +61,9 @@ app.command()(runs.evaluate)
 app.command()(results.score)
 app.command("import-run")(results.import_run)
 app.command()(results.leaderboard)
+app.command()(results.report)
 app.command()(results.ceiling)
+app.command()(audits.audit)
 export.command("bank")(banks.export_bank)
 export.command("answers")(runs.export_answers)
 export.command("run")(results.export_run)
@@ -73,6 +75,17 @@ app.add_typer(endpoints.app, name="endpoint")
 app.add_typer(jobs.app, name="job")
 app.add_typer(protocols.app, name="protocol")
 app.add_typer(people.app, name="user")
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the release.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata
+
+        print(f"DiSQ {metadata.version('disq')}")
+        raise typer.Exit
 
 
 def _show_warning(message: Warning | str, category: type[Warning], *source: Any) -> None:
@@ -93,7 +106,7 @@ def main() -> None:
     except DisqError as error:
         sys.exit(f"Error: {error}")
     except Exception as error:
-        from annotation.database import explain, is_outage
+        from annotation.platform.storage.database import explain, is_outage
 
         if not is_outage(error):
             raise

@@ -1,13 +1,22 @@
 """disq freeze, disq diff, disq questions and disq export bank"""
 
-from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from disq.errors import DisqError
+from disq.support.plurals import how_many
 from disqsite.cli import asking
-from disqsite.cli.output import AsJson, OutputFile, format_of, print_json, say, warn, write
+from disqsite.cli.output import (
+    AsJson,
+    OutputFile,
+    empty_folder,
+    format_of,
+    print_json,
+    say,
+    warn,
+    write,
+    write_folder,
+)
 from disqsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -53,38 +62,38 @@ def freeze(
 ) -> None:
     """Freeze a new version of a corpus's bank."""
     start_django()
-    from annotation.access import corpus_named, operator
-    from annotation.banks.drafts import draft_bank
     from annotation.banks.policies import DEFAULT
-    from annotation.banks.services import freeze_draft
-    from annotation.judging.selectors import judge_named
+    from annotation.banks.proposals import propose_bank
+    from annotation.banks.services import freeze_proposal
+    from annotation.judges.selectors import judge_named
+    from annotation.platform.access import corpus_named, operator
 
     source = corpus_named(operator(), corpus)
-    draft = draft_bank(
+    proposal = propose_bank(
         source,
         judge=judge_named(source, judge) if judge else None,
         policy=policy or DEFAULT,
         keep_unaccepted=keep_unaccepted,
         leave_out_unfinished=leave_out_unfinished,
     )
-    facts = draft.as_json()  # before the freeze, after which this draft is the latest version
-    warn(draft.warnings)
+    facts = proposal.as_json()  # before the freeze, after which this proposal is the latest version
+    warn(proposal.warnings)
     if not dry_run:
-        facts["version"] = freeze_draft(None, draft).version
+        facts["version"] = freeze_proposal(None, proposal).version
     if as_json:
         print_json(facts)
         return
-    has = "would have" if dry_run and not draft.same_as else "has"
+    has = "would have" if dry_run and not proposal.same_as else "has"
     sizes = "{pairs:,} pairs from {discourses:,} discourses".format(**facts)
-    _print_counts(f"{source}@{facts['version']} {has} {sizes}", draft.bases)
-    _print_counts("Left out", draft.reasons_left_out)
-    _print_counts("Unfinished", draft.reasons_unfinished)
-    if draft.rules.policy in ("judge", "corrected") and not judge and source.judges.count() > 1:
-        print(f"The judge is {draft.rules.judge}. To choose another, pass --judge.")
-    if draft.same_as:
-        print(f"Nothing has changed since {draft.same_as}, so there is no new version.")
-    elif draft.changes:
-        _print_changes(draft.changes)
+    _print_counts(f"{source}@{facts['version']} {has} {sizes}", proposal.bases)
+    _print_counts("Left out", proposal.reasons_left_out)
+    _print_counts("Unfinished", proposal.reasons_unfinished)
+    if proposal.rules.policy in ("judge", "corrected") and not judge and source.judges.count() > 1:
+        print(f"The judge is {proposal.rules.judge}. To choose another, pass --judge.")
+    if proposal.same_as:
+        print(f"Nothing has changed since {proposal.same_as}, so there is no new version.")
+    elif proposal.changes:
+        _print_changes(proposal.changes)
 
 
 def diff(
@@ -94,9 +103,14 @@ def diff(
 ) -> None:
     """List the pairs that differ between two versions of a bank."""
     start_django()
+    from annotation.banks.comparing import compare
+    from annotation.platform.access import bank_named, operator
     from disq.banks.changes import changes_between
 
-    changes = changes_between(asking.open_bank(old), asking.open_bank(new))
+    if asking.is_path(old) or asking.is_path(new):
+        changes = changes_between(asking.open_bank(old), asking.open_bank(new))
+    else:
+        changes = compare(bank_named(operator(), old), bank_named(operator(), new))
     if as_json:
         print_json(changes.as_json())
         return
@@ -118,7 +132,7 @@ def _print_counts(title: str, counts: dict[str, int]) -> None:
     if counts:
         print(f"{title}:")
     for name, count in counts.items():
-        print(f"  {count:,} {name}")
+        print(f"  {how_many(count, 'pair')}: {name}")
 
 
 def questions(
@@ -139,7 +153,7 @@ def questions(
     from disq.banks.files import FORMATS, question_lines
     from disq.banks.questionnaire import Questionnaire
     from disq.banks.selection import Selection
-    from disq.questions.generator import ANSWER_SLOT, Variant
+    from disq.questioning.generator import ANSWER_SLOT, Variant
 
     opened = asking.open_bank(bank)
     asked = Questionnaire.of(
@@ -161,10 +175,12 @@ def export_bank(
         typer.Option("--format", help="jsonl, csv, json (the authors'), or datasets (a folder)."),
     ] = None,
     output: OutputFile = None,
+    restricted_text: asking.RestrictedText = False,
 ) -> None:
     """Write a bank's pairs, each with its provenance."""
     start_django()
-    from annotation.banks.exports import PAIR_FORMATS
+    from annotation.banks.selectors import check_later_licence
+    from annotation.pages.banks.downloads import PAIR_FORMATS
     from disq.banks.dataset_folder import dataset_files
     from disq.banks.files import bank_lines
 
@@ -173,9 +189,6 @@ def export_bank(
     if chosen != "datasets":
         write(bank_lines(opened, chosen), output)
         return
-    if output is None or (output.exists() and (output.is_file() or any(output.iterdir()))):
-        raise DisqError("The datasets format is a folder. Name a new or empty one with -o.")
-    for name, lines in dataset_files(opened, warnings).items():
-        with suppress(OSError):  # if this fails, writing the file reports why
-            (output / name).parent.mkdir(exist_ok=True)
-        write(lines, output / name)
+    if not asking.is_path(bank):
+        check_later_licence(asking.stored_bank(bank), restricted_text)
+    write_folder(dataset_files(opened, warnings, restricted_text), empty_folder(output))

@@ -1,7 +1,6 @@
 """disq import, fetch and export corpus"""
 
 import shlex
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,9 @@ import typer
 from disq.errors import DisqError, check_choice
 from disqsite.cli.output import (
     AsJson,
+    Encoding,
     OutputFile,
+    TableFormat,
     columns_of,
     format_of,
     print_json,
@@ -23,6 +24,7 @@ from disqsite.startup import start_django
 if TYPE_CHECKING:
     from rich.progress import Progress
 
+    from annotation.models import Corpus
     from disq.readers import CorpusContent
     from disq.readers.fetch import Source
 
@@ -71,9 +73,10 @@ def import_files(
     direction: Annotated[
         str, typer.Option(help="Of dir in an unchecked DISRPT corpus: usual, reversed or pdtb.")
     ] = "",
-    encoding: Annotated[str, typer.Option(help="Such as cp1250. By default it is detected.")] = "",
+    encoding: Encoding = "",
     language: Annotated[
-        str, typer.Option(metavar="CODE", help="Such as de. By default the file's own, or else en.")
+        str,
+        typer.Option(metavar="CODE", help="Such as de. By default the file's own, or else en."),
     ] = "",
     types: Types = None,
     sections: Annotated[
@@ -96,8 +99,8 @@ def import_files(
 ) -> None:
     """Import a corpus. One that already has pairs also becomes bank NAME, version 1."""
     start_django()
-    from annotation.importing.services import check_name
-    from disq.readers import ReadOptions, survey_corpus
+    from annotation.corpora.importing.services import check_name
+    from disq.readers import ReadOptions, preview_corpus
     from disq.readers.collector import NOT_READ
     from disq.readers.content import listed, skipped_lines
 
@@ -124,7 +127,9 @@ def import_files(
     )
     if skipped and skipped.resolve() in [path.resolve() for path in paths]:
         raise DisqError(f"{skipped} is being imported. Give --skipped another file.")
-    content = survey_corpus(paths, options)
+    with _progress() as progress:
+        bar = progress.add_task("Reading", total=1)
+        content = preview_corpus(paths, options, report=lambda n: progress.update(bar, completed=n))
     if content.question:
         raise content.question
     if skipped:
@@ -136,8 +141,7 @@ def import_files(
         raise DisqError(
             content.problem + (" Use --column FIELD=COLUMN or --header-row N." if unmapped else "")
         )
-    content = replace(content, licence=licence or content.licence, credit=credit or content.credit)
-    _store(name, content, as_json, (licence, credit))
+    _store(name, content, as_json, licence=licence, credit=credit)
     if len(content.skipped) > _EXAMPLES and not skipped:
         say(f"To list every skipped row: disq export corpus {shlex.quote(name)} --skipped")
 
@@ -164,7 +168,7 @@ def fetch(
     start_django()
     from django.conf import settings
 
-    from annotation.importing.services import check_name
+    from annotation.corpora.importing.services import check_name
 
     name = name or source_name.lower()
     check_name(name)
@@ -185,7 +189,7 @@ def fetch(
 
 def export_corpus(
     name: str,
-    format: Annotated[str | None, typer.Option(help="jsonl or csv.")] = None,
+    format: TableFormat = None,
     output: OutputFile = None,
     skipped: Annotated[
         bool, typer.Option("--skipped", help="Write the rows that its import skipped, as CSV.")
@@ -193,17 +197,16 @@ def export_corpus(
 ) -> None:
     """Write a corpus, one row per discourse."""
     start_django()
-    from annotation.access import corpus_named, operator
+    from annotation.corpora.importing.reports import skipped_csv
     from annotation.corpora.selectors import corpus_lines
-    from annotation.importing.reports import skipped_csv
-    from disq.tables import TABLE_FORMATS
+    from annotation.platform.access import corpus_named, operator
 
     corpus = corpus_named(operator(), name)
     if skipped:
         check_choice("format", format or "csv", ["csv"])
         write([skipped_csv(corpus)], output)
         return
-    write(corpus_lines(corpus, format_of(output, format, TABLE_FORMATS)), output)
+    write(corpus_lines(corpus, format_of(output, format)), output)
 
 
 def _list_sources(as_json: bool) -> None:
@@ -240,30 +243,20 @@ def _progress() -> "Progress":
     )
 
 
-def _store(
-    name: str, content: "CorpusContent", as_json: bool, stated: tuple[str, str] = ("", "")
-) -> None:
-    """Import and report. `stated` is the licence and the credit that the user gave."""
-    from annotation.importing.services import import_corpus, restate_terms
+def _store(name: str, content: "CorpusContent", as_json: bool, **terms: str) -> None:
+    """Import and report. `terms` are the licence and the credit that the user gave."""
+    from annotation.corpora.importing.services import import_corpus
     from annotation.models import Corpus
 
     known = Corpus.objects.filter(name=name).first()
     with _progress() as progress:
         bar = progress.add_task("Importing", total=len(content.discourses))
-        corpus = import_corpus(None, name, content, lambda n: progress.update(bar, completed=n))
-    _explain(content)
-    new_language = known and known.language != corpus.language
-    if new_language:
-        say(f"{name} holds these discourses already. Its language is now {corpus.language}.")
-    if restate_terms(None, corpus, *stated):
-        say(
-            f"{name} holds these discourses already, so only its licence or credit was changed. "
-            "Banks that are frozen already keep what they had."
+        corpus = import_corpus(
+            None, name, content, lambda n: progress.update(bar, completed=n), **terms
         )
-    elif known and not new_language:
-        say(f"{name} holds these discourses already, so nothing was changed.")
-        if content.licence not in ("", corpus.licence) or content.credit not in ("", corpus.credit):
-            warn(["The source gives another licence or credit. Edit them on the corpus's page."])
+    _explain(content)
+    if known:
+        _explain_repeat(known, corpus, content)
     if as_json:
         print_json(
             {
@@ -284,6 +277,8 @@ def _store(
     )
     if bank := corpus.banks.order_by("pk").first():
         print(f"Its salient pairs are bank {bank}.")
+    elif not (known or content.pair_count):
+        say(f"Next, find its events: disq extract {shlex.quote(name)}")
 
 
 def _explain(content: "CorpusContent") -> None:
@@ -292,3 +287,15 @@ def _explain(content: "CorpusContent") -> None:
         say(f"Skipped, {reason}: {count:,}")
         for row in [row for row in content.skipped if row.reason == reason][:_EXAMPLES]:
             say(f"  {row.file}, {row.place}: {row.detail}")
+
+
+def _explain_repeat(before: "Corpus", corpus: "Corpus", content: "CorpusContent") -> None:
+    held = f"{corpus.name} holds these discourses already"
+    if before.language != corpus.language:
+        say(f"{held}. Its language is now {corpus.language}.")
+    if (before.licence, before.credit) != (corpus.licence, corpus.credit):
+        say(f"{held}, so only its licence or credit was changed. Freeze again for a bank with it.")
+    elif before.language == corpus.language:
+        say(f"{held}, so nothing was changed.")
+        if content.licence not in ("", corpus.licence) or content.credit not in ("", corpus.credit):
+            warn(["The source gives another licence or credit. Edit them on the corpus's page."])

@@ -23,9 +23,9 @@ def add(
 ) -> None:
     """Add an endpoint, or replace all settings of the one of that name."""
     start_django()
-    from annotation.endpoints.model_choice import find_endpoint
-    from annotation.endpoints.services import save_endpoint
     from annotation.models import Endpoint
+    from annotation.platform.endpoints.model_choice import find_endpoint
+    from annotation.platform.endpoints.services import save_endpoint
 
     endpoint = find_endpoint(name) or Endpoint(name=name)
     endpoint.url, endpoint.key_variable = url, key_variable
@@ -37,6 +37,7 @@ def add(
 
 @app.command()
 def edit(
+    context: typer.Context,
     name: str,
     url: Annotated[str | None, typer.Option(help="Its address.")] = None,
     key_variable: Annotated[str | None, typer.Option(help="The variable with the key.")] = None,
@@ -47,19 +48,11 @@ def edit(
 ) -> None:
     """Change some of an endpoint's settings. A job takes them when it is resumed."""
     start_django()
-    from annotation.endpoints.model_choice import stored_endpoint
-    from annotation.endpoints.services import edit_endpoint
+    from annotation.platform.endpoints.model_choice import stored_endpoint
+    from annotation.platform.endpoints.services import edit_endpoint
 
-    given = {
-        "url": url,
-        "key_variable": key_variable,
-        "azure_version": azure_version,
-        "concurrency": concurrency,
-        "extra_fields": extra_fields,
-        "as_text": as_text,
-    }
-    changes = {setting: value for setting, value in given.items() if value is not None}
-    endpoint = edit_endpoint(None, stored_endpoint(name), changes)
+    given = {setting: value for setting, value in context.params.items() if value is not None}
+    endpoint = edit_endpoint(None, stored_endpoint(given.pop("name")), given)
     print(f"Saved {endpoint}. Go on with a job by `disq job resume`, or repeat `disq evaluate`.")
 
 
@@ -75,8 +68,8 @@ def price(
 ) -> None:
     """Set what one of an endpoint's models costs."""
     start_django()
-    from annotation.endpoints.model_choice import stored_endpoint
-    from annotation.endpoints.services import set_price
+    from annotation.platform.endpoints.model_choice import stored_endpoint
+    from annotation.platform.endpoints.services import set_price
 
     saved = set_price(None, stored_endpoint(name), model, input, output, cached_input)
     cached = "" if cached_input is None else f" (${cached_input:g} if cached)"
@@ -89,8 +82,8 @@ def remove(
 ) -> None:
     """Remove an endpoint, and cancel the jobs that ask it. Its runs stay."""
     start_django()
-    from annotation.endpoints.model_choice import stored_endpoint
-    from annotation.endpoints.services import remove_endpoint
+    from annotation.platform.endpoints.model_choice import stored_endpoint
+    from annotation.platform.endpoints.services import remove_endpoint
 
     endpoint = stored_endpoint(name)
     if not yes:

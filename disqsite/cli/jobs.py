@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from disq.errors import DisqError
+from disqsite.cli.asking import Anyway
 from disqsite.cli.output import say, work_with_progress
+from disqsite.cli.runs import present_runs
 from disqsite.startup import start_django
 
 if TYPE_CHECKING:
@@ -13,17 +15,14 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, cancel and resume jobs.", no_args_is_help=True)
 JobId = Annotated[int, typer.Argument(metavar="JOB", max=2**31, help="An id from `disq job list`.")]
-Anyway = Annotated[
-    bool, typer.Option("--anyway", help="Go on although a condition of the run does not hold.")
-]
 
 
 @app.command("list")
 def list_jobs() -> None:
     """List the unfinished jobs, with their progress and spend."""
     start_django()
-    from annotation.jobs.selectors import progress_of
     from annotation.models import Job
+    from annotation.platform.jobs.selectors import progress_of
 
     for job in Job.objects.exclude(state=Job.State.DONE).order_by("pk"):
         progress = progress_of(job)
@@ -34,7 +33,7 @@ def list_jobs() -> None:
 def cancel(number: JobId) -> None:
     """Stop a job, and keep its work so far."""
     start_django()
-    from annotation.jobs.services import cancel_job
+    from annotation.platform.jobs.services import cancel_job
 
     cancel_job(job := _job(number))
     say(f"{job}: {job.state}.")
@@ -50,13 +49,14 @@ def resume(
 ) -> None:
     """Finish a job in this terminal, with its endpoint's present address, key and concurrency."""
     start_django()
-    from annotation.jobs.services import resume_job, set_cost_limit
+    from annotation.platform.jobs.services import resume_job, set_cost_limit
 
     job = _job(number)
     if max_cost is not None:
         set_cost_limit(job, max_cost)
     resume_job(job, foreground=True, anyway=anyway)
     work_with_progress(job)
+    present_runs(job.runs.order_by("pk"))
 
 
 def _job(number: int) -> "Job":

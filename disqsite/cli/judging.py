@@ -1,4 +1,4 @@
-"""disq events, srl, extract, judge, judges, screen, import-verdicts and their exports"""
+"""disq events, srl, extract, judge, judges, import-verdicts and their exports"""
 
 import json
 from dataclasses import asdict, replace
@@ -9,10 +9,12 @@ import typer
 
 from disq.backends.base import configured_device
 from disq.errors import DisqError
+from disq.support.plurals import how_many
 from disqsite.cli import asking
 from disqsite.cli.output import (
     AsJson,
     OutputFile,
+    TableFormat,
     format_of,
     print_exhibit,
     print_json,
@@ -24,17 +26,9 @@ from disqsite.cli.output import (
 from disqsite.startup import start_django
 
 if TYPE_CHECKING:
-    from annotation.judging.kinds import Judging
     from annotation.models import Corpus, Judge
 
 MODEL_HELP = "A hub name, a folder, or an endpoint's model."
-Mode = Annotated[str, typer.Option(help="direct, or reasoned as in the paper.")]
-EndpointName = Annotated[str | None, typer.Option(help="The endpoint that has the model.")]
-Dtype = Annotated[str, typer.Option(help=asking.DTYPE_HELP)]
-ExamplesFile = Annotated[Path | None, typer.Option(help="Your own worked examples (TOML).")]
-ProtocolName = Annotated[
-    str, typer.Option(metavar="NAME|FILE", help="By default, one in the corpus's language.")
-]
 Archive = Annotated[
     str,
     typer.Option("--srl", metavar="PATH", help="AllenNLP's SRL archive, in place of our tagger."),
@@ -77,20 +71,16 @@ def extract(
         bool, typer.Option("--all", help="Also in the discourses that came with pairs.")
     ] = False,
     kind: Annotated[
-        str,
-        typer.Option(
-            "--events",
-            help="roles (the English tagger), or whole (any language).",
-        ),
+        str, typer.Option("--events", help="roles (the English tagger), or whole (any language).")
     ] = "roles",
     as_json: AsJson = False,
 ) -> None:
     """Find the events and candidate pairs of a corpus. Repeat it to resume."""
     start_django()
-    from annotation.access import corpus_named, operator
-    from annotation.judging.languages import WHOLE, tagger_warnings
-    from annotation.judging.selectors import candidates
-    from annotation.judging.services import Extracting, start_extraction
+    from annotation.events.languages import WHOLE, tagger_warnings
+    from annotation.events.selectors import candidates_of
+    from annotation.events.services import Extracting, start_extraction
+    from annotation.platform.access import corpus_named, operator
     from disq.events import MAX_PAIRS
 
     row = corpus_named(operator(), corpus)
@@ -99,9 +89,10 @@ def extract(
     )
     work_with_progress(start_extraction(None, row, extracting, foreground=True))
     doubts = [] if kind == WHOLE else tagger_warnings(row)
-    found = candidates(row)
+    found = candidates_of(row)
     if found.with_imported_pairs:
-        say(f"{found.with_imported_pairs:,} discourse(s) keep their imported pairs; see --all.")
+        kept = how_many(found.with_imported_pairs, "discourse keeps its", "discourses keep their")
+        say(f"{kept} imported pairs; see --all.")
     warnings = doubts + found.warnings
     warn(warnings)
     if as_json:
@@ -119,15 +110,17 @@ def judge(
         float | None,
         typer.Option(help="How sure the built-in judge must be, from 0 to 1.  [default: 0.6]"),
     ] = None,
-    mode: Mode = "direct",
-    endpoint: EndpointName = None,
-    dtype: Dtype = "auto",
-    examples: ExamplesFile = None,
+    mode: Annotated[str, typer.Option(help="direct, or reasoned as in the paper.")] = "direct",
+    endpoint: Annotated[str | None, typer.Option(help="The endpoint that has the model.")] = None,
+    dtype: Annotated[str, typer.Option(help=asking.DTYPE_HELP)] = "auto",
+    examples: Annotated[Path | None, typer.Option(help="Your own worked examples (TOML).")] = None,
     limit: Annotated[int | None, typer.Option(help="Only the first N discourses.")] = None,
     sample: Annotated[
         int | None, typer.Option(help="Only N random discourses, to try a judge out.")
     ] = None,
-    protocol: ProtocolName = "",
+    protocol: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="By default, one in the corpus's language.")
+    ] = "",
     as_json: AsJson = False,
 ) -> None:
     """Ask a judge which candidate pairs are salient.
@@ -136,17 +129,26 @@ def judge(
     Repeat the command to resume it, and to retry unreadable replies.
     """
     row = _corpus(corpus)
-    from annotation.judges import scores
-    from annotation.judging.judge_work import judge_of
-    from annotation.judging.languages import tagger_warnings
-    from annotation.judging.services import start_judging
+    from annotation.events.languages import tagger_warnings
+    from annotation.judges.services import choose_judge, start_judging
+    from annotation.platform.endpoints.model_choice import endpoint_named
+    from annotation.platform.protocols.selectors import installed_protocol
+    from annotation.studies.results import judge_scores as scores
+    from disq.judging.examples import read_examples
+    from disq.tables.limits import check_file
 
-    chosen = _judging(model, mode, endpoint, dtype, examples, protocol, threshold)
+    own = None
+    if examples:
+        check_file(examples, str(examples))
+        own = read_examples(examples.read_bytes(), str(examples))
+    data = installed_protocol(protocol).data if protocol else None
+    chosen = choose_judge(model, dtype, endpoint_named(endpoint), mode, threshold, own, data)
     if scores.lacks_candidates(row):
         warn([scores.why_unscored(row)])
     job = start_judging(None, row, replace(chosen, limit=limit, sample=sample), foreground=True)
     work_with_progress(job)
-    _print_tally(judge_of(job), [] if model else tagger_warnings(row), as_json)
+    assert job.judge  # its first chunk found it
+    _print_tally(job.judge, [] if model else tagger_warnings(row), as_json)
 
 
 def import_verdicts(
@@ -170,31 +172,29 @@ def export_verdicts(
     corpus: str,
     judge: Annotated[str, typer.Option(help="Its name. By default, verdicts are blank.")] = "",
     output: OutputFile = None,
-    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    file_format: TableFormat = None,
 ) -> None:
     """Write a corpus's candidate pairs, with a judge's verdicts or to be judged elsewhere."""
     row = _corpus(corpus)
+    from annotation.judges.selectors import judge_named
     from annotation.judges.verdict_files import verdict_lines
-    from annotation.judging.selectors import judge_named
-    from disq.tables import TABLE_FORMATS
 
-    chosen = format_of(output, file_format, TABLE_FORMATS)
+    chosen = format_of(output, file_format)
     write(verdict_lines(row, judge_named(row, judge) if judge else None, chosen), output)
 
 
 def export_scored_pairs(
     corpus: str,
     output: OutputFile = None,
-    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    file_format: TableFormat = None,
 ) -> None:
     """Write the pairs from which `disq judges` computes its scores."""
     row = _corpus(corpus)
-    from annotation.judges.scores import scored_lines, scores_of, why_unscored
-    from disq.tables import TABLE_FORMATS
+    from annotation.studies.results.judge_scores import scored_lines, scores_of, why_unscored
 
     if not (scores := scores_of(row)):
         raise DisqError(why_unscored(row))
-    write(scored_lines(scores, format_of(output, file_format, TABLE_FORMATS)), output)
+    write(scored_lines(scores, format_of(output, file_format)), output)
 
 
 def judges(
@@ -204,9 +204,9 @@ def judges(
 ) -> None:
     """Score a corpus's judges against people's links, or against the labels of its studies."""
     row = _corpus(corpus)
-    from annotation.judges.exhibits import scores_exhibit
-    from annotation.judges.scores import report, scores_of
-    from annotation.judging.selectors import judge_named
+    from annotation.judges.selectors import judge_named
+    from annotation.pages.judges.exhibits import scores_exhibit
+    from annotation.studies.results.judge_scores import report, scores_of
 
     scores = scores_of(row, [judge_named(row, judge)] if judge else None)
     found = report(row, scores)
@@ -215,73 +215,19 @@ def judges(
         print_json(found)
         return
     for one in scores:
-        print_exhibit(scores_exhibit(one))
-
-
-def screen(
-    corpus: str,
-    model: Annotated[str, typer.Option(help=MODEL_HELP)],
-    judge: Annotated[
-        str, typer.Option(help="Whose accepted pairs. By default, the latest judge's.")
-    ] = "",
-    mode: Mode = "direct",
-    endpoint: EndpointName = None,
-    dtype: Dtype = "auto",
-    examples: ExamplesFile = None,
-    protocol: ProtocolName = "",
-    as_json: AsJson = False,
-) -> None:
-    """Ask a language model which counterfactuals are true, so that a study checks those first."""
-    row = _corpus(corpus)
-    from annotation.judges.screening import start_screening, summary
-    from annotation.judging.selectors import judge_named
-
-    chosen = _judging(model, mode, endpoint, dtype, examples, protocol)
-    accepting = judge_named(row, judge) if judge else None
-    work_with_progress(start_screening(None, row, chosen, accepting, foreground=True))
-    found = summary(row)
-    warn(found.warnings)
-    if as_json:
-        print_json({"corpus": row.name, **asdict(found)})
-        return
-    print(f"{found.true:,} believed true, {found.false:,} false, {found.unreadable:,} unreadable")
-    if found.true:
-        say("A study with counterfactuals draws these first. Only people's decision drops one.")
+        print_exhibit(scores_exhibit(one.table()))
 
 
 def _corpus(name: str) -> "Corpus":
     start_django()
-    from annotation.access import corpus_named, operator
+    from annotation.platform.access import corpus_named, operator
 
     return corpus_named(operator(), name)
 
 
-def _judging(
-    model: str,
-    mode: str,
-    endpoint: str | None,
-    dtype: str,
-    examples: Path | None,
-    protocol: str,
-    threshold: float | None = None,
-) -> "Judging":
-    from annotation.endpoints.model_choice import endpoint_named
-    from annotation.judging.services import choose_judge
-    from annotation.protocols.selectors import installed_protocol
-    from disq.judging.examples import read_examples
-    from disq.tables.limits import check_file
-
-    own = None
-    if examples:
-        check_file(examples, str(examples))
-        own = read_examples(examples.read_bytes(), str(examples))
-    data = installed_protocol(protocol).data if protocol else None
-    return choose_judge(model, dtype, endpoint_named(endpoint), mode, threshold, own, data)
-
-
 def _print_tally(judge: "Judge", warnings: list[str], as_json: bool) -> None:
-    from annotation.judges.scores import flags_of
-    from annotation.judging.selectors import tallies, warnings_of
+    from annotation.judges.selectors import tallies, warnings_of
+    from annotation.studies.results.judge_scores import flags_of
 
     [tally] = [tally for tally in tallies(judge.corpus) if tally.judge == judge]
     warn(warnings := [*warnings, *warnings_of(tally), *flags_of(judge)])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from disq.errors import DisqError
-from disqsite.cli.output import OutputFile, columns_of, print_exhibit, warn, write
+from disqsite.cli.output import Encoding, OutputFile, columns_of, print_exhibit, warn, write
 from disqsite.cli.studies import Keep, LabelColumns, LeaveOut
 from disqsite.startup import start_django
 
@@ -39,6 +39,7 @@ def import_labels(
     columns: LabelColumns = None,
     leave_out: LeaveOut = None,
     keep: Keep = None,
+    encoding: Encoding = "",
     replace: Annotated[
         int | None, typer.Option(metavar="NUMBER", help="The import that this one replaces.")
     ] = None,
@@ -49,7 +50,9 @@ def import_labels(
     from disq.agreement import LabelOptions
 
     old = None if replace is None else _import(study, replace)
-    options = LabelOptions(columns_of(columns), rater.strip(), leave_out or (), keep or ())
+    options = LabelOptions(
+        columns_of(columns), rater.strip(), leave_out or (), keep or (), encoding
+    )
     done = import_file(None, study, file, options=options, replaces=old)
     warn(done.warnings)
     number = f" This is import {done.record.pk}." if done.record else ""
@@ -96,7 +99,7 @@ def set_aside(name: StudyName, rater: str, undo: Undo = False, reason: Reason = 
 
 def _study(name: str) -> "Study":
     start_django()
-    from annotation.access import operator, study_named
+    from annotation.platform.access import operator, study_named
 
     return study_named(operator(), name)
 

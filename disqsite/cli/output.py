@@ -2,20 +2,22 @@
 
 import json
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from disq.errors import DisqError, check_choice
-from disq.support.files import draft_of, explaining_write_errors
+from disq.support.files import explaining_write_errors, written_whole
 
 if TYPE_CHECKING:
     from annotation.models import Job
     from disq.exhibits import Exhibit
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print strict, unrounded JSON.")]
+Encoding = Annotated[str, typer.Option(help="Such as cp1250. By default it is detected.")]
+TableFormat = Annotated[str | None, typer.Option("--format", help="jsonl or csv.")]
 OutputFile = Annotated[
     Path | None, typer.Option("--output", "-o", help="Write here, not to standard output.")
 ]
@@ -53,9 +55,9 @@ def print_exhibit(exhibit: "Exhibit") -> None:
         print(exhibit.note + "\n")
 
 
-def write(lines: Iterable[str], path: Path | None) -> None:
+def write(lines: Iterable[str] | Iterable[bytes], path: Path | None) -> None:
     """Writes UTF-8 to standard output, or to a file that appears only once it is whole."""
-    encoded = (line.encode() for line in lines)
+    encoded = (line.encode() if isinstance(line, str) else line for line in lines)
     if path is None:
         sys.stdout.buffer.writelines(encoded)
         sys.stdout.buffer.flush()
@@ -64,12 +66,30 @@ def write(lines: Iterable[str], path: Path | None) -> None:
         with explaining_write_errors(path), path.open("wb") as file:
             file.writelines(encoded)
         return
-    with draft_of(path) as draft, draft.open("wb") as file:
+    with written_whole(path) as unfinished, unfinished.open("wb") as file:
         file.writelines(encoded)
 
 
-def format_of(path: Path | None, chosen: str | None, known: Collection[str]) -> str:
+def empty_folder(path: Path | None) -> Path:
+    if path is None or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
+        raise DisqError(
+            "This writes a folder, and replaces nothing. Name a new or empty one with -o."
+        )
+    return path
+
+
+def write_folder(files: Mapping[str, Iterable[str] | Iterable[bytes]], folder: Path) -> None:
+    for name, content in files.items():
+        with explaining_write_errors(folder):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write(content, folder / name)
+
+
+def format_of(path: Path | None, chosen: str | None, known: Collection[str] = ()) -> str:
     """The export format: the one chosen, or else the file's extension, or else JSON Lines."""
+    from disq.tables import TABLE_FORMATS
+
+    known = known or TABLE_FORMATS
     extension = path.suffix.lower().lstrip(".") if path else ""
     chosen = chosen or (extension if extension in known else "jsonl")
     check_choice("format", chosen, known)
@@ -93,14 +113,16 @@ def work_with_progress(job: "Job") -> None:
     from rich.markup import escape
     from rich.progress import MofNCompleteColumn, Progress, TextColumn
 
-    from annotation.jobs.foreground import work_here
-    from annotation.jobs.selectors import spend_of
+    from annotation.platform.jobs.foreground import work_here
+    from annotation.platform.jobs.selectors import spend_of
     from disq.backends.endpoint.route import probe_in_words
     from disq.backends.spending import dollars
 
     cost = TextColumn("{task.fields[cost]}")
     columns = (*Progress.get_default_columns(), MofNCompleteColumn(), cost)
-    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+    # In a pipe, the line would be cut to 80 columns.
+    console = Console(stderr=True, width=None if sys.stderr.isatty() else len(job.title) + 200)
+    with Progress(*columns, console=console, redirect_stdout=False) as progress:
         bar = progress.add_task(escape(job.title), total=job.total, completed=job.done, cost="")
         shown = ""
         try:

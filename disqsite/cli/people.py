@@ -22,7 +22,7 @@ def add(
 ) -> None:
     """Create an account and print its password."""
     start_django()
-    from annotation.accounts.services import create_user, new_password
+    from annotation.platform.accounts.services import create_user, new_password
 
     password = _typed_password() if from_stdin else new_password()
     create_user(None, name, role, password)
@@ -33,8 +33,8 @@ def add(
 def reset_password(name: str, from_stdin: FromStdin = False) -> None:
     """Give an account a new password, sign it out everywhere and revoke its API tokens."""
     start_django()
-    from annotation.accounts.selectors import user_named
-    from annotation.accounts.services import new_password, set_password
+    from annotation.platform.accounts.selectors import user_named
+    from annotation.platform.accounts.services import new_password, set_password
 
     password = _typed_password() if from_stdin else new_password()
     set_password(None, user_named(name), password)
@@ -62,8 +62,8 @@ def set_account(
 ) -> None:
     """Change an account's role, or switch it on or off."""
     start_django()
-    from annotation.accounts.selectors import user_named
-    from annotation.accounts.services import change_account
+    from annotation.platform.accounts.selectors import user_named
+    from annotation.platform.accounts.services import change_account
 
     user = user_named(name)
     active = user.is_active if active is None else active
@@ -79,8 +79,8 @@ def token(
 ) -> None:
     """Make an API token for an account and print it, once."""
     start_django()
-    from annotation.accounts.selectors import user_named
-    from annotation.accounts.tokens import create_token, revoke_token
+    from annotation.platform.accounts.selectors import user_named
+    from annotation.platform.accounts.tokens import create_token, revoke_token
 
     if revoke:
         revoke_token(None, user_named(name), token_name)

@@ -14,7 +14,7 @@ app = typer.Typer(help="List, print, add and remove protocols.", no_args_is_help
 def list_protocols() -> None:
     """List the shipped protocols and those that were added."""
     start_django()
-    from annotation.protocols.selectors import all_protocols
+    from annotation.platform.protocols.selectors import all_protocols
 
     for protocol in all_protocols():
         note = "\tmodel-written" if protocol.model_written else ""
@@ -25,7 +25,7 @@ def list_protocols() -> None:
 def show(name: str, output: OutputFile = None) -> None:
     """Print a protocol's file, as a start for your own."""
     start_django()
-    from annotation.protocols.selectors import protocol_text
+    from annotation.platform.protocols.selectors import protocol_text
 
     write([protocol_text(name)], output)
 
@@ -34,8 +34,8 @@ def show(name: str, output: OutputFile = None) -> None:
 def add(file: Path) -> None:
     """Check and add a protocol file, so that pages, studies and judges can use it."""
     start_django()
-    from annotation.protocols.services import add_protocol
-    from disq.questions.protocol_files import content_of
+    from annotation.platform.protocols.services import add_protocol
+    from disq.questioning.protocol_files import content_of
 
     added = add_protocol(None, content_of(file), str(file))
     print(f"Use it with: disq evaluate MODEL --bank BANK --protocol {added.name!r}")
@@ -45,6 +45,6 @@ def add(file: Path) -> None:
 def remove(name: str) -> None:
     """Remove an added protocol. Its runs, studies and judges keep their own copies."""
     start_django()
-    from annotation.protocols.services import remove_protocol
+    from annotation.platform.protocols.services import remove_protocol
 
     remove_protocol(None, name)

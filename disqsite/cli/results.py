@@ -1,4 +1,4 @@
-"""disq score, disq export run, disq import-run, disq leaderboard and disq ceiling"""
+"""disq score, disq export run, disq import-run, disq leaderboard, disq report and disq ceiling"""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,13 +10,15 @@ from disqsite.cli.output import (
     AsJson,
     OutputFile,
     columns_of,
+    empty_folder,
     print_exhibit,
     print_json,
     say,
     warn,
     write,
+    write_folder,
 )
-from disqsite.cli.runs import present
+from disqsite.cli.runs import Several, present
 from disqsite.startup import start_django
 
 
@@ -57,10 +59,10 @@ def score(
     from disq.backends import Conditions
     from disq.banks.questionnaire import Questionnaire
     from disq.banks.selection import Selection
-    from disq.questions.generator import Variant
+    from disq.questioning.generator import Variant
     from disq.runs.record import outside_run
     from disq.scoring.answer_files import AnswerOptions, read_answers
-    from evaluation.importing.services import store_run
+    from evaluation.runs.importing.services import store_run
 
     opened = asking.open_bank(bank)
     protocol = asking.open_protocol(protocol_name, wording, opened.language)
@@ -88,7 +90,7 @@ def export_run(
 ) -> None:
     """Write a run as one file, which `disq import-run` reads on another machine."""
     start_django()
-    from annotation.access import operator
+    from annotation.platform.access import operator
     from evaluation.access import run_numbered
     from evaluation.runs.records import run_file_lines
 
@@ -107,7 +109,7 @@ def import_run(
     start_django()
     from disq.runs.files import read_run_file
     from disq.scoring.warnings import heading_of
-    from evaluation.importing.services import Source, import_runs
+    from evaluation.runs.importing.services import Source, import_runs
 
     opened = None
     if bank and asking.is_path(bank):  # check first, so that a wrong bank file is not stored
@@ -128,7 +130,7 @@ def import_run(
 def leaderboard(bank: asking.BankName, as_json: AsJson = False) -> None:
     """Rank the models that were asked a bank's questions, on each of its leaderboards."""
     start_django()
-    from annotation.access import operator
+    from annotation.platform.access import operator
     from disq.exhibits.of_leaderboards import ranking
     from evaluation.results.rankings import rankings_of
     from evaluation.runs.selectors import whole_runs
@@ -148,6 +150,35 @@ def leaderboard(bank: asking.BankName, as_json: AsJson = False) -> None:
         beside = each.board.beside_people(each.standings)
         print_exhibit(ranking(each.standings, each.subject, beside=beside))
         warn(each.warnings)
+        say(f"To add a model: disq evaluate MODEL --like {each.standings[0].best.run}")
+
+
+def report(
+    banks: Annotated[list[str], typer.Argument(metavar="BANK...", help=asking.BANK_HELP)],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A new or empty folder.")],
+    models: Annotated[Several, typer.Option("--model", help="Only this model. Repeatable.")] = None,
+    names: Annotated[
+        Several,
+        typer.Option("--name", metavar="OLD=NEW", help="What to call a model or bank. Repeatable."),
+    ] = None,
+    keys: Annotated[
+        Several,
+        typer.Option("--leaderboard", metavar="KEY", help="Which of a bank's to take. Repeatable."),
+    ] = None,
+    restricted_text: asking.RestrictedText = False,
+) -> None:
+    """Write a paper's results: results.tex, its figures and CSV files, and results.html."""
+    start_django()
+    from annotation.platform.access import operator
+    from evaluation.results.choosing import names_in, report_on
+    from evaluation.results.report_files import report_files
+
+    folder, stored = empty_folder(output), [asking.stored_bank(bank) for bank in banks]
+    made = report_on(operator(), stored, models or [], names_in(names or []), keys or [])
+    write_folder(report_files(made, restricted_text), folder)
+    print_exhibit(made.scores())
+    warn(made.warnings(restricted_text))
+    say(f"Wrote {folder / 'results.tex'} and {folder / 'results.html'}.")
 
 
 def ceiling(
@@ -155,7 +186,7 @@ def ceiling(
 ) -> None:
     """Score the people who answered a bank's questions: each of them, and their majority."""
     start_django()
-    from annotation.access import operator, study_named
+    from annotation.platform.access import operator, study_named
     from disq.exhibits.of_people import people_scores
     from evaluation.ceilings.selectors import StudyAnswers
 

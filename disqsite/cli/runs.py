@@ -1,5 +1,6 @@
 """disq evaluate and disq export answers"""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from disqsite.cli import asking
-from disqsite.cli.jobs import Anyway
 from disqsite.cli.output import (
     AsJson,
     OutputFile,
+    TableFormat,
     format_of,
     print_exhibit,
     print_json,
@@ -22,6 +23,7 @@ from disqsite.cli.output import (
 from disqsite.startup import start_django
 
 if TYPE_CHECKING:
+    from evaluation.models import Run
     from evaluation.runs.estimates import Estimate
 
 Several = list[str] | None
@@ -32,7 +34,13 @@ def evaluate(
         list[str],
         typer.Argument(metavar="MODEL...", help="A hub name, a folder, or an endpoint's model."),
     ],
-    banks: Annotated[list[str], typer.Option("--bank", help=f"{asking.BANK_HELP} Repeatable.")],
+    banks: Annotated[
+        Several, typer.Option("--bank", help=f"{asking.BANK_HELP} Repeatable.")
+    ] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Ask this run's questions, in place of a --bank."),
+    ] = None,
     protocol_name: asking.ProtocolName = "",
     layouts: Annotated[
         Several, typer.Option("--template", help="v1 (default), v2, v3, v4 or all. Repeatable.")
@@ -71,42 +79,53 @@ def evaluate(
         float | None,
         typer.Option(metavar="AMOUNT", help="Stop, resumably, at so many US dollars in all."),
     ] = None,
+    difference: Annotated[
+        float | None,
+        typer.Option(help="Say what sample detects this difference in DiSQ. By default, 0.05."),
+    ] = None,
     pilot: Annotated[
         bool, typer.Option("--pilot", help="Base the estimate on a few paid questions.")
     ] = False,
-    anyway: Anyway = False,
+    anyway: asking.Anyway = False,
     resume: Annotated[bool, typer.Option(help="Go on with the same unfinished command.")] = True,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say how large it is.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a bank's questions to a model, and score it. Repeat an interrupted command to resume."""
+    if not (banks or like):
+        raise typer.BadParameter("Name a bank with --bank, or an earlier run with --like.")
     start_django()
     from annotation.banks.services import written_file
-    from annotation.endpoints.model_choice import endpoint_named
+    from annotation.platform.access import operator
+    from annotation.platform.endpoints.model_choice import endpoint_named
     from disq.banks.selection import Selection
-    from disq.questions.generator import LAYOUTS
+    from disq.questioning.generator import LAYOUTS
+    from evaluation.access import run_numbered
     from evaluation.runs.estimates import estimate
     from evaluation.runs.pilots import start_pilots
-    from evaluation.runs.plans import Plan
+    from evaluation.runs.plans import USUAL_DIFFERENCE, Plan
     from evaluation.runs.selectors import full_report
     from evaluation.runs.services import launch, launch_or_resume
 
-    with ExitStack() as drafts:  # only a launch that goes ahead keeps its bank files
+    banks, earlier = banks or [], run_numbered(operator(), like) if like else None
+    with ExitStack() as hidden:  # only a launch that goes ahead keeps its bank files
         files = {
-            name: drafts.enter_context(written_file(asking.open_bank(name)))
+            name: hidden.enter_context(written_file(asking.open_bank(name)))
             for name in dict.fromkeys(filter(asking.is_path, banks))
         }
         rows = [files[name].row if name in files else asking.stored_bank(name) for name in banks]
         protocol = None  # each bank is then asked in its own language
         if protocol_name or wording:
-            protocol = asking.open_protocol(protocol_name, wording, rows[0].language)
+            protocol = asking.open_protocol(
+                protocol_name, wording, rows[0].language if rows else "en"
+            )
         plan = Plan(
             models=models,
             banks=rows,
             protocol=protocol,
-            layouts=LAYOUTS if "all" in (layouts or ()) else layouts or ["v1"],
-            paraphrases=paraphrases or ["plain"],
-            features=features or ["none"],
+            layouts=LAYOUTS if "all" in (layouts or ()) else layouts or (),
+            paraphrases=paraphrases or (),
+            features=features or (),
             selection=Selection(limit, sample, seed),
             endpoint=endpoint_named(endpoint),
             dtype=dtype,
@@ -117,6 +136,8 @@ def evaluate(
             max_tokens=max_tokens,
             max_cost=max_cost,
             anyway=anyway,
+            difference=USUAL_DIFFERENCE if difference is None else difference,
+            like=earlier,
         )
         plan.check()
         if files and not dry_run:
@@ -125,6 +146,11 @@ def evaluate(
     for job in start_pilots(None, plan, foreground=True) if pilot else ():
         work_with_progress(job)
     _say_estimate(estimated := estimate(plan))
+    if apart := plan.apart_from:
+        say(
+            f"This starts a new leaderboard. To be ranked with {apart.short_name} on {apart.bank}, "
+            f"ask its questions instead: --like {apart.pk}"
+        )
     warn(estimated.cost_warnings())
     if dry_run:
         warn(plan.all_warnings())
@@ -137,37 +163,36 @@ def evaluate(
     for job in dict.fromkeys(run.job for run in runs):
         work_with_progress(job)
     finished = list(runs.all())
-    for run in finished:
-        title = f"{run}: {run.short_name}, {run.bank}, {run.protocol_name} {run.variant}"
-        present(title, full_report(run), as_json)
+    present_runs(finished, as_json)
     if as_json:
         print_json([full_report(run) for run in finished])
 
 
 def export_answers(
     run: Annotated[str, typer.Argument(help="A run's id.")],
-    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    file_format: TableFormat = None,
     output: OutputFile = None,
 ) -> None:
     """Write a run's answers and their probabilities."""
     start_django()
-    from annotation.access import operator
-    from disq.tables import TABLE_FORMATS
+    from annotation.platform.access import operator
     from evaluation.access import run_numbered
     from evaluation.runs.selectors import answer_lines
 
     chosen = run_numbered(operator(), run)
     if chosen.report is None:
         say(f"Warning: {chosen} is not finished, so these are only its answers so far.")
-    write(answer_lines(chosen, format_of(output, file_format, TABLE_FORMATS)), output)
+    write(answer_lines(chosen, format_of(output, file_format)), output)
 
 
 def _say_estimate(estimated: "Estimate") -> None:
     size = estimated.as_json()
     say(
-        "Runs: {runs:,}. Questions: {questions:,}. Prompt tokens: about {tokens:,}. "
+        "Runs: {runs:,}. Questions: {questions:,}. Prompt tokens: about {input_tokens:,}. "
         "Output tokens: about {output_tokens:,}.".format(**size)
     )
+    for sensitivity in estimated.sensitivities:
+        say(str(sensitivity))
     if not estimated.money:
         return
     for row in estimated.models:
@@ -177,6 +202,14 @@ def _say_estimate(estimated: "Estimate") -> None:
     cost = f"about {estimated.money}" if known else "unknown until `disq endpoint price` is given"
     guess = " The output is a guess, which --pilot measures." if estimated.guessed else ""
     say(f"Cost: {cost}.{guess}")
+
+
+def present_runs(runs: "Iterable[Run]", as_json: bool = False) -> None:
+    from evaluation.runs.selectors import full_report
+
+    for run in runs:
+        title = f"{run}: {run.short_name}, {run.bank}, {run.protocol.title} {run.variant}"
+        present(title, full_report(run), as_json)
 
 
 def present(title: str, report: dict[str, Any], as_json: bool) -> None:

@@ -7,7 +7,9 @@ import typer
 
 from disqsite.cli.output import (
     AsJson,
+    Encoding,
     OutputFile,
+    TableFormat,
     columns_of,
     format_of,
     print_exhibit,
@@ -45,12 +47,13 @@ def agreement(
     columns: LabelColumns = None,
     leave_out: LeaveOut = None,
     keep: Keep = None,
+    encoding: Encoding = "",
     as_json: AsJson = False,
 ) -> None:
     """Agreement, kappa and success rate for Yes/No labels made anywhere."""
     from disq.agreement import LabelOptions, agreement_json, exhibits_of, read_ratings
 
-    options = LabelOptions(columns_of(columns), leave_out=leave_out or (), keep=keep or ())
+    options = LabelOptions(columns_of(columns), "", leave_out or (), keep or (), encoding)
     ratings = read_ratings(file, judge, options, more or ())
     if as_json:
         print_json(agreement_json(ratings))
@@ -61,14 +64,13 @@ def agreement(
 
 def export_labels(
     name: Annotated[str, typer.Argument(help="The study.")],
-    file_format: Annotated[str | None, typer.Option("--format", help="jsonl or csv.")] = None,
+    file_format: TableFormat = None,
     output: OutputFile = None,
 ) -> None:
     """Write a study's labels under pseudonyms, with the judge's verdicts."""
     start_django()
-    from annotation.access import operator, study_named
+    from annotation.platform.access import operator, study_named
     from annotation.studies.results.label_files import label_lines
-    from disq.tables import TABLE_FORMATS
 
-    chosen = format_of(output, file_format, TABLE_FORMATS)
+    chosen = format_of(output, file_format)
     write(label_lines(study_named(operator(), name), chosen), output)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from importlib.resources import as_file, files
 
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Corpus, Role, User
 from annotation.studies.design.services import create_study
 from disq.readers import read_corpus
@@ -24,6 +24,12 @@ def add_demo() -> None:
     corpus = import_corpus(None, NAME, content)
     admins = list(User.objects.filter(role=Role.ADMIN, is_active=True)[:1])
     create_study(
-        None, name="Demo study", corpus=corpus, size=STUDY_SIZE, overlap=1, annotators=admins
+        None,
+        name="Demo study",
+        corpus=corpus,
+        size=STUDY_SIZE,
+        overlap=1,
+        counterfactuals=0,
+        annotators=admins,
     )
     launch(None, Plan(MODELS, list(corpus.banks.all())))

@@ -1,13 +1,17 @@
 """The steps from a corpus's import to its runs, and how far each corpus has come."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
+from django.template import Context, Library
 from django.urls import reverse
 
 from annotation.corpora.selectors import count_for_corpus
 from annotation.models import Bank, Corpus, Discourse, Judge, Pair, Study
 from evaluation.models import Run
+
+register = Library()
 
 
 @dataclass(frozen=True)
@@ -74,3 +78,20 @@ def steps_of(corpus: Corpus) -> list[Step]:
             f"{reverse('launch')}?bank={bank}" if bank else "",
         ),
     ]
+
+
+@register.inclusion_tag("parts/steps.html", takes_context=True)
+def corpus_steps(context: Context, corpus: Corpus) -> dict[str, Any]:
+    steps = steps_of(corpus)
+    _, events, verdicts, study, bank, runs = steps
+    ahead = steps
+    if events.count and not verdicts.count and (bank.count or not corpus.is_english):
+        ahead = [bank, runs]  # whole arguments need no judge, and a bank shows that none was wanted
+    following = next((step for step in ahead if not step.count), runs)
+    # Every step can be repeated and verification is optional, so offer all that can be taken now.
+    if verdicts.count:
+        possible = [events, study, bank, runs]
+    else:
+        possible = [verdicts, bank, runs] if events.count else []  # the policy `all` needs no judge
+    others = [step for step in possible if step.action_address and step is not following]
+    return {"steps": steps, "following": following, "others": others, "user": context["user"]}

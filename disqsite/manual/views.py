@@ -2,7 +2,7 @@ from django.conf import settings
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from annotation.web.pages import researchers
+from annotation.pages.common.helpers import researchers
 from disqsite.manual import pages
 
 

@@ -9,9 +9,9 @@ from django.conf import settings
 from django.db import connection
 from django.utils import timezone
 
-from annotation.database import snapshot
+from annotation.platform.storage.database import snapshot
 from disq.errors import DisqError
-from disq.support.files import draft_of, explaining_write_errors
+from disq.support.files import explaining_write_errors, written_whole
 from disqsite.upkeep.ids import last_ids
 from disqsite.upkeep.schema import applied_migrations, known_migrations
 from disqsite.upkeep.tables import columns_of, kept_tables, read_table
@@ -29,7 +29,7 @@ def write_backup(path: Path) -> tuple[Path, int]:
         if path.exists() and not _replaceable(path):
             raise DisqError(f"{path} exists and is not a DiSQ backup. Choose another name.")
     # Private, since it holds password hashes and licensed text.
-    with draft_of(path, private=True) as draft, draft.open("wb") as file:
+    with written_whole(path, private=True) as unfinished, unfinished.open("wb") as file:
         return path, _write(file)
 
 

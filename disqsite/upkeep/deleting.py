@@ -1,6 +1,6 @@
 """Deleting a corpus, study, bank or run, with all that was made from it.
 
-One short transaction hides it all. Its rows are then erased in batches, by a job if they are many.
+One short transaction hides it all. A job then erases its rows in batches.
 """
 
 import time
@@ -12,12 +12,6 @@ from django.db import models, transaction
 from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Greatest, Least, Now
 
-from annotation.accounts.services import audit
-from annotation.jobs.batches import erase
-from annotation.jobs.hidden import DELETE_JOB, erasable, hidden_name
-from annotation.jobs.leases import Claim
-from annotation.jobs.services import add_chunks, start_job
-from annotation.locks import lock
 from annotation.models import (
     Adjudication,
     Bank,
@@ -40,6 +34,14 @@ from annotation.models import (
     User,
     Verdict,
 )
+from annotation.platform.accounts.services import audit
+from annotation.platform.jobs.leases import Claim
+from annotation.platform.jobs.page_jobs import do_if_small
+from annotation.platform.jobs.records import loaded
+from annotation.platform.jobs.services import add_chunks, start_job
+from annotation.platform.storage.batches import erase
+from annotation.platform.storage.hidden import DELETE_JOB, erasable, hidden_name
+from annotation.platform.storage.locks import lock
 from disq.errors import DisqError
 from evaluation.models import Answer, Experiment, Run
 from evaluation.runs.shares import take_out_of_job
@@ -47,7 +49,6 @@ from evaluation.runs.shares import take_out_of_job
 Rows = dict[type[models.Model], QuerySet]
 Keys = dict[str, list[int]]  # primary keys, by a model's label
 KINDS: dict[str, type[models.Model]] = {"corpus": Corpus, "study": Study, "bank": Bank, "run": Run}
-AT_ONCE_SECONDS = 0.3  # of erasing in the request, before a job takes over
 CHUNK_SECONDS = 2.0  # between chunks, smaller jobs get their turn
 # What the confirmation page lists, most valuable first: by name, or only as a count.
 _NAMED = (Study, Bank, Run)
@@ -58,6 +59,13 @@ _NOUNS: dict[type[models.Model], tuple[str, str]] = {
     Item: ("gold or practice item", "gold or practice items"),
 }
 _IN_PROGRESS = {*_COUNTED, BankDiscourse} - {Item}  # most items are not counted
+
+
+@dataclass(frozen=True)
+class Deletion:
+    rows: Keys
+    name: str
+    kind: str  # a key of KINDS
 
 
 @dataclass(frozen=True)
@@ -89,10 +97,10 @@ def count_peoples_work(thing: models.Model) -> int:
     return sum(rows[model].count() for model in _PEOPLES_WORK)
 
 
-def delete(user: User | None, thing: models.Model, *, agreed: int) -> Job | None:
+def delete(user: User | None, thing: models.Model, *, agreed: int) -> Job:
     """Deletes the thing, unless more of people's work would go than the user `agreed`.
 
-    It is hidden at once. The result is the job that erases its rows, if any are left.
+    It is hidden at once. The result is the job that erases its rows: done, if it is small.
     """
     if user and not user.is_admin:
         raise DisqError("Only an admin can delete this.")
@@ -102,20 +110,18 @@ def delete(user: User | None, thing: models.Model, *, agreed: int) -> Job | None
     with transaction.atomic():
         keys = _hide(thing, agreed)
         audit(user, f"Deleted {named}{along}")
-    erased, finished = _erase_for(keys, AT_ONCE_SECONDS)
-    if finished:
-        return None
-    total = copied + sum(loss.count for loss in losses if not loss.names)
-    return start_job(
-        user,
-        kind=DELETE_JOB,
-        title=f"Deleting {named}",
-        queue=Queue.LIGHT,
-        unit="records",
-        chunks=[Chunk()],
-        total=max(total - erased, 1),
-        params={"rows": keys, "name": str(thing), "kind": thing._meta.model_name},
-    )
+        job = start_job(
+            user,
+            kind=DELETE_JOB,
+            title=f"Deleting {named}",
+            queue=Queue.LIGHT,
+            unit="records",
+            chunks=[Chunk()],
+            total=1 + copied + sum(loss.count for loss in losses if not loss.names),
+            params=Deletion(keys, str(thing), str(thing._meta.model_name)),
+        )
+    do_if_small(job)
+    return job
 
 
 def deletion_of(model: type[models.Model], pk: int) -> Job | None:
@@ -126,10 +132,11 @@ def deletion_of(model: type[models.Model], pk: int) -> Job | None:
 
 def handle(claim: Claim) -> None:
     """Erases rows for a while, and adds another chunk if some are left."""
-    erased, finished = _erase_for(claim.job.params["rows"], CHUNK_SECONDS)
+    erased, finished = _erase_for(loaded(Deletion, claim.job.params).rows, CHUNK_SECONDS)
     with claim.commit():
         Job.objects.filter(pk=claim.job.pk).update(
             done=F("total") if finished else Least(F("done") + erased, F("total") - 1),
+            result={} if finished else None,
             work_seconds=F("work_seconds") + (time.monotonic() - claim.started),
         )
         if not finished:

@@ -13,14 +13,13 @@ from django.db import Error, connection
 from django.db.models import F, Q
 
 from annotation.banks.selectors import load_bank
-from annotation.database import explain
-from annotation.importing.reversals import doubtful_corpora, reversed_corpora
-from annotation.jobs.hidden import describe, leftovers
-from annotation.jobs.selectors import live_workers, queue_states
+from annotation.corpora.importing.reversals import doubtful_corpora, reversed_corpora
 from annotation.models import Bank, Discourse, Job
+from annotation.platform.jobs.selectors import live_workers, queue_states
+from annotation.platform.storage.database import explain
+from annotation.platform.storage.hidden import describe, leftovers
 from disq.errors import DisqError
 from disq.support.grouping import grouped
-from disqsite.upkeep.network_disk import network_disk_warning
 from disqsite.upkeep.schema import upgrade
 
 LITTLE_ROOM = 200 * 2**20
@@ -78,7 +77,7 @@ def _folder() -> str:
 
 
 def _database() -> str:
-    upgrade()
+    copy = upgrade()
     name = connection.settings_dict["NAME"]
     if connection.vendor != "sqlite":
         return f"PostgreSQL, {name} on {connection.settings_dict['HOST'] or 'this host'}"
@@ -89,7 +88,7 @@ def _database() -> str:
         raise DisqError(
             f"{name} is damaged ({verdict}). Move it away, and load a backup with `disq restore`."
         )
-    return Note(warning) if (warning := network_disk_warning()) else f"SQLite, {name}"
+    return f"SQLite, {name}" + (f". Upgraded it, and left a copy in {copy}" if copy else "")
 
 
 def _broker() -> str:

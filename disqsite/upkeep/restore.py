@@ -15,7 +15,7 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 
-from annotation.accounts.services import audit
+from annotation.platform.accounts.services import audit
 from disq.errors import DisqError
 from disqsite.upkeep import schema
 from disqsite.upkeep.backup import FORMAT, MANIFEST, WORDING

@@ -14,7 +14,7 @@ from django.utils import timezone
 from filelock import FileLock
 
 from disq.errors import DisqError
-from disq.support.files import draft_of
+from disq.support.files import written_whole
 from disqsite.upkeep.ids import last_ids, skip_used_ids
 
 APPS = ("annotation", "evaluation")
@@ -27,16 +27,14 @@ def applied_migrations() -> list[MigrationKey]:
 
 
 def known_migrations(applied: Iterable[MigrationKey], holder: str) -> list[MigrationKey]:
-    """The applied migrations, less squashed ones. Raises if any is from a newer DiSQ."""
-    loader = MigrationLoader(None)
-    squashed = {key for migration in loader.replacements.values() for key in migration.replaces}
+    """Sorts the applied migrations. Raises if any is from a newer DiSQ."""
     wanted = set(applied)
-    if unknown := wanted - set(loader.disk_migrations) - squashed:
+    if unknown := wanted - set(MigrationLoader(None).disk_migrations):
         raise DisqError(
             f"{holder} was written by a newer DiSQ (it has the migration "
             f"{'.'.join(max(unknown))}). Nothing was changed. Upgrade DiSQ to use it."
         )
-    return sorted(wanted & set(loader.graph.nodes))
+    return sorted(wanted)
 
 
 def models_at(migrations: list[MigrationKey]) -> list[type[Model]]:
@@ -96,7 +94,7 @@ def _behind() -> bool:
 def _copy_sqlite() -> Path:
     path = settings.DISQ_HOME / f"before-upgrade-{timezone.now():%Y%m%d-%H%M%S}.sqlite3"
     try:
-        with draft_of(path) as draft, closing(sqlite3.connect(draft)) as copy:
+        with written_whole(path) as unfinished, closing(sqlite3.connect(unfinished)) as copy:
             connection.connection.backup(copy)
     except (DisqError, sqlite3.Error) as error:
         raise DisqError(

@@ -5,9 +5,9 @@ import sys
 from django.db import Error
 from django.db.models import F
 
-from annotation.database import explain
-from annotation.jobs.hidden import DELETE_JOB, describe, leftovers, sweep
 from annotation.models import Job
+from annotation.platform.storage.database import explain
+from annotation.platform.storage.hidden import DELETE_JOB, describe, leftovers, sweep
 from disq.errors import DisqError
 from disqsite.upkeep.deleting import forget_empty_launches
 

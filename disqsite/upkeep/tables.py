@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db import connection, models
 
-from annotation.database import storable_data
+from annotation.platform.storage.database import storable_data
 from disqsite.upkeep.schema import APPS, MigrationKey, models_at
 
 Table = type[models.Model]

@@ -1,16 +1,24 @@
 from django import forms
 from django.contrib import messages
 from django.http import Http404, HttpResponse
-from django.shortcuts import get_object_or_404, redirect, render
+from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from annotation.access import jobs_for
-from annotation.jobs.hidden import DELETE_JOB
 from annotation.models import Job
-from annotation.web.pages import Request, admins, errors_on
-from disqsite.upkeep.deleting import KINDS, count_peoples_work, delete, deletion_of, losses_of
+from annotation.pages.common.helpers import Request, admins, errors_on
+from annotation.pages.common.waiting import asked_job, waiting_page
+from annotation.platform.jobs.records import loaded
+from annotation.platform.storage.hidden import DELETE_JOB
+from disqsite.upkeep.deleting import (
+    KINDS,
+    Deletion,
+    count_peoples_work,
+    delete,
+    deletion_of,
+    losses_of,
+)
 
-_LISTS = {"corpus": "corpora", "study": "studies", "bank": "banks", "run": "runs"}
+LISTS = {"corpus": "corpora", "study": "studies", "bank": "banks", "run": "runs"}
 
 
 class DeleteForm(forms.Form):
@@ -22,8 +30,8 @@ class DeleteForm(forms.Form):
 def confirm_delete(request: Request, kind: str, pk: int) -> HttpResponse:
     thing = KINDS[kind]._default_manager.filter(pk=pk, ready=True).first()
     if thing is None:
-        if job := deletion_of(KINDS[kind], pk):  # a colleague was first
-            return redirect("deletion", job.pk)
+        if job := asked_job(request, DELETE_JOB) or deletion_of(KINDS[kind], pk):
+            return _follow(request, job)
         raise Http404
     people_work = count_peoples_work(thing)
     form = DeleteForm(request.POST or None)
@@ -33,9 +41,7 @@ def confirm_delete(request: Request, kind: str, pk: int) -> HttpResponse:
             form.add_error("name", f"To delete it, type {thing}")
         else:
             with errors_on(form):
-                if job := delete(request.user, thing, agreed=agreed):
-                    return redirect("deletion", job.pk)
-                return _show_deleted(request, kind, str(thing))
+                return _follow(request, delete(request.user, thing, agreed=agreed))
     context = {
         "kind": kind,
         "thing": thing,
@@ -46,24 +52,10 @@ def confirm_delete(request: Request, kind: str, pk: int) -> HttpResponse:
     return render(request, "upkeep/delete.html", context)
 
 
-@admins
-def deletion(request: Request, pk: int) -> HttpResponse:
-    """Shows the progress of the job that erases something large."""
-    job = get_object_or_404(jobs_for(request.user), pk=pk, kind=DELETE_JOB)
-    kind = job.params["kind"]
-    if job.state == Job.State.DONE:
-        return _show_deleted(request, kind, job.params["name"])
-    context = {
-        "job": job,
-        "title": job.title,
-        "lead": "It is gone from every page already, and a worker is erasing its records. You can "
-        "leave. Cancel brings nothing back: it puts the rest off until DiSQ next starts.",
-        "back": reverse(_LISTS[kind]),
-        "back_label": f"Go to the {_LISTS[kind]}",
-    }
-    return render(request, "jobs/waiting.html", context)
-
-
-def _show_deleted(request: Request, kind: str, name: str) -> HttpResponse:
-    messages.success(request, f"Deleted {name}.")
-    return redirect(_LISTS[kind])
+def _follow(request: Request, job: Job) -> HttpResponse:
+    deletion = loaded(Deletion, job.params)
+    note = "It is gone from every page. Cancel only puts its erasing off until DiSQ next starts."
+    if page := waiting_page(request, job, reverse(LISTS[deletion.kind]), note=note):
+        return page
+    messages.success(request, f"Deleted {deletion.name}.")
+    return redirect(LISTS[deletion.kind])

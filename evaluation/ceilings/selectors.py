@@ -4,18 +4,19 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from annotation.access import studies_for
 from annotation.banks.selectors import StoredBank
-from annotation.models import Assignment, Item, Study, User
+from annotation.models import Assignment, Item, State, Study, User
+from annotation.platform.access import studies_for
 from annotation.studies.results import methods
 from annotation.studies.results.statistics import Results
 from disq.banks.questionnaire import Questionnaire
 from disq.errors import DisqError
-from disq.questions.generator import Question, Variant
-from disq.questions.identity import questions_hash
-from disq.questions.protocol import Protocol
+from disq.questioning.generator import Question, Variant
+from disq.questioning.identity import questions_hash
+from disq.questioning.protocol import Protocol
 from disq.scoring.ceiling import Answers, Beside, Ceiling, Scored, whole_couples
-from disq.scoring.disq_formula import PARTS
+from disq.scoring.report import part_entries
+from disq.support.plurals import how_many
 from disq.tables import table_lines
 from evaluation.models import Run
 
@@ -39,12 +40,15 @@ class StudyAnswers:
             if question in ids:
                 by_person.setdefault(who, {})[question] = answer == "yes"
         self.ceiling = Ceiling(questions, by_person, protocol)
-        self.given, self.wanted = sum(map(len, by_person.values())), len(ids) * study.overlap
+        # A question whose pair was mended keeps its answers, and wants no more.
+        live = ids & set(items.filter(pair__state=State.LIVE).values_list("name", flat=True))
+        kept = sum(question not in live for own in by_person.values() for question in own)
+        self.given = sum(map(len, by_person.values()))
+        self.wanted = len(live) * study.overlap + kept
 
     @property
     def subject(self) -> str:
-        people = len(self.ceiling.by_person)
-        who = "1 person" if people == 1 else f"{people:,} people"
+        who = how_many(len(self.ceiling.by_person), "person", "people")
         said = f"{who} answered questions of {self.study.bank} in the study {self.study}"
         if self.given < self.wanted:
             said += f", which has only {self.given:,} of the {self.wanted:,} answers wanted"
@@ -117,8 +121,6 @@ def _asks_alike(asked: Questionnaire, run: Run) -> bool:
 def _scores_json(scored: Scored | None) -> dict[str, Any] | None:
     if scored is None:
         return None
-    found: dict[str, Any] = {"questions": scored.questions, "discourses": scored.discourses}
-    for part, (value, low, high) in zip(PARTS, scored.parts, strict=True):
-        interval = None if low is None else [low, high]
-        found |= {part: value, "ci" if part == "disq" else f"{part}_ci": interval}
-    return found | {"balanced": scored.balanced and scored.balanced.value}
+    sizes = {"questions": scored.questions, "discourses": scored.discourses}
+    balanced = scored.balanced and scored.balanced.value
+    return sizes | part_entries(scored.resampled) | {"balanced": balanced}

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from annotation.banks.selectors import StoredBank
 from annotation.models import Bank, Item, Pair, Study, User
-from annotation.protocols.selectors import protocol_to_ask
+from annotation.platform.protocols.selectors import protocol_to_ask
 from annotation.studies.design.services import MAX_ITEMS, store_study
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.generator import Question, Variant
+from disq.questioning.generator import Question, Variant
 from disq.senses import relation_of
 from disq.stats.sampling import shuffled
 from disq.support.grouping import grouped

@@ -7,10 +7,9 @@ from typing import Any
 from django.db.models import Max
 
 from annotation.models import User
-from disq.questions.generator import FEATURES, PARAPHRASES
-from disq.scoring.outcomes import ranking_warning
-from disq.scoring.ranking import Standing
-from disq.stats.bootstrap import Estimate
+from disq.questioning.generator import FEATURES, PARAPHRASES
+from disq.scoring.ranking import Standing, ranking_warning, ranks
+from disq.scoring.report import score_entry
 from evaluation.models import Run
 from evaluation.results.selectors import Leaderboard
 from evaluation.runs.selectors import whole_runs
@@ -35,8 +34,8 @@ class Ranking:
 
     @property
     def warnings(self) -> list[str]:
-        doubt = ranking_warning([standing.ranked for standing in self.standings])
-        return [doubt] if doubt else []
+        doubt = ranking_warning(self.standings)
+        return list(filter(None, [doubt, self.board.run.bank.audit_note]))
 
     def as_json(self) -> dict[str, Any]:
         latest = self.board.run
@@ -49,13 +48,15 @@ class Ranking:
             "protocol": latest.protocol_name,
             "paraphrase": self.paraphrase,
             "feature": self.feature,
-            "rows": [self._row(s, runs[s.model, s.best.variant]) for s in self.standings],
+            "rows": [
+                {"rank": rank} | self._row(one, runs[one.model, one.best.variant])
+                for one, rank in zip(self.standings, ranks(self.standings), strict=True)
+            ],
             "warnings": self.warnings,
         }
 
     def _row(self, standing: Standing, run: Run) -> dict[str, Any]:
         return {
-            "rank": standing.rank_among(self.standings),
             "model": run.model_name,
             "label": standing.model,
             "run": run.pk,
@@ -63,9 +64,9 @@ class Ranking:
             "reasoning": run.reasoning,
             "max_tokens": run.max_tokens,
             "outside": bool(run.provenance.get("outside")),
-            **_entries(standing.score, "disq", "ci"),
-            **_entries(standing.balanced, "balanced", "balanced_ci"),
-            **_entries(standing.calibrated, "calibrated", "calibrated_ci"),
+            **score_entry("disq", standing.score),
+            **score_entry("balanced", standing.balanced),
+            **score_entry("calibrated", standing.calibrated),
             "warnings": standing.best.report["warnings"],
         }
 
@@ -85,8 +86,3 @@ def rankings_of(user: User, bank_hash: str | None = None) -> list[Ranking]:
         for feature in FEATURES
         if (board.run.leaderboard, paraphrase, feature) in asked
     ]
-
-
-def _entries(found: Estimate | None, key: str, interval_key: str) -> dict[str, Any]:
-    interval = [found.low, found.high] if found and found.low is not None else None
-    return {key: found.value if found else None, interval_key: interval}

@@ -1,20 +1,21 @@
 """Leaderboards: finished runs that were asked the same questions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Count, Max, Min, Q, TextField
-from django.db.models.functions import Cast, Concat
+from django.db.models import Min, Q
 
-from annotation.banks.freezing import is_large
+from annotation.banks.freezing import records_of
 from annotation.banks.outdating import outdated_warnings
 from annotation.models import User
+from annotation.models.jobs import SMALL
 from disq.exhibits import Exhibit, Label
-from disq.questions.generator import Variant
-from disq.questions.identity import agree_on_shared_senses
+from disq.questioning.generator import Variant
+from disq.questioning.identity import agree_on_shared_senses
 from disq.scoring.ceiling import Beside
 from disq.scoring.ranking import Result, Standing, standings, unpack_resamples
+from disq.scoring.warnings import OUT_OF_DATE
 from disq.support.grouping import grouped
 from evaluation.ceilings.selectors import beside_people
 from evaluation.models import Run
@@ -22,42 +23,44 @@ from evaluation.runs.labels import identity, labels, subject_of
 from evaluation.runs.selectors import whole_runs
 from evaluation.runs.verification import if_verified
 
-_BANKS_AT_FIRST = 3  # other banks in the radars, until the user chooses
+_BANKS_AT_FIRST = 3  # other banks to compare with, until the user chooses
 
 
 def leaderboards(user: User) -> list[dict[str, Any]]:
     """Each leaderboard's latest run and counts, newest first."""
-    boards = whole_runs(user).order_by().values("leaderboard")
-    conditions = ("endpoint_name", "reasoning", "max_tokens")
-    model = Concat(
-        "model_name", *(Cast(name, TextField()) for name in conditions), output_field=TextField()
-    )
-    counts = {"runs": Count("pk"), "models": Count(model, distinct=True)}
-    found = list(boards.annotate(latest=Max("pk"), **counts).order_by("-latest"))
-    latest = whole_runs(user).defer("report").in_bulk([board["latest"] for board in found])
-    return [{**board, "run": latest[board["latest"]]} for board in found]
+    runs = whole_runs(user).select_related(None).select_related("bank").defer("report", "numbers")
+    return [
+        {"leaderboard": key, "run": own[0], "runs": len(own), "models": len({*map(identity, own)})}
+        for key, own in grouped(runs.reverse(), lambda run: run.leaderboard).items()
+    ]
 
 
 class Leaderboard:
     """One leaderboard, and those of other banks under the same protocol and wording."""
 
-    def __init__(self, user: User, run: Run) -> None:
-        self.user, self.run = user, run
+    def __init__(
+        self, user: User, run: Run, naming: Callable[[list[Run]], dict[int, str]] = labels
+    ) -> None:
+        """`naming` names runs' models by the runs' ids. A run that it does not name is left out."""
+        self.user, self.run, self._naming = user, run, naming
 
     @property
     def subject(self) -> str:
         score = "" if self.run.protocol.draws else ", pooled score"
-        return f"{subject_of(self.run)}, {self.run.protocol_name} protocol{score}"
+        return f"{subject_of(self.run)}, {self.run.protocol.title} protocol{score}"
 
     @cached_property
     def runs(self) -> list[Run]:
         """The leaderboard's runs: the latest for each model and variant."""
-        return [run for run in self._related if run.leaderboard == self.run.leaderboard]
+        own = (run for run in self._related if run.leaderboard == self.run.leaderboard)
+        return [run for run in own if run.pk in self._labels]
 
     def outdated(self) -> list[str]:
-        """The bank's warning, unless its corpus is large: reading those labels takes seconds."""
+        """The bank's warning. Reading a large corpus's labels takes seconds, so there it is old."""
         bank = self.run.bank
-        return outdated_warnings(bank) if bank.corpus and not is_large(bank.corpus) else []
+        if bank.corpus and records_of(bank.corpus) <= SMALL:
+            return outdated_warnings(bank)
+        return [warning for warning in self.run.warnings if OUT_OF_DATE in warning]
 
     def standings(self, paraphrase: str, features: Sequence[str]) -> list[Standing]:
         return self._standings(
@@ -70,12 +73,12 @@ class Leaderboard:
             one.model: next((r for r in one.results if r.variant == Variant()), one.best)
             for one in standings
         }
-        return beside_people(self.user, self._runs_of(results))
+        return beside_people(self.user, self.runs_of(results))
 
     def if_verified(self, standings: Sequence[Standing]) -> Exhibit | None:
-        return if_verified(self.user, self._runs_of({one.model: one.best for one in standings}))
+        return if_verified(self.user, self.runs_of({one.model: one.best for one in standings}))
 
-    def _runs_of(self, results: dict[str, Result]) -> dict[str, Run]:
+    def runs_of(self, results: dict[str, Result]) -> dict[str, Run]:
         """The run behind each model's result. The name brings its id into a downloaded table."""
         runs = {run.pk: run for run in self.runs}
         return {Label(name, facts={"Run": r.run}): runs[r.run or 0] for name, r in results.items()}
@@ -133,7 +136,7 @@ class Leaderboard:
 
     @cached_property
     def _labels(self) -> dict[int, str]:
-        return labels(self._related)
+        return self._naming(self._related)
 
     def _standings(self, runs: Iterable[Run]) -> list[Standing]:
         chosen = {run.pk: run for run in runs}

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from annotation.banks.selectors import bank_discourses
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.records import Discourse, Pair
 from disq.support.grouping import grouped
 from evaluation.models import Answer, Run

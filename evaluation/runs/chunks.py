@@ -17,7 +17,7 @@ DISCOURSES_AT_ONCE, CHUNKS_AT_ONCE = 1000, 500
 
 def first_chunks() -> list[Chunk]:
     """A new job's chunks. The first loads the model, and adds the `next_chunks`."""
-    return [Chunk(stage=LOAD, payload={"adds": True}), Chunk(stage=SCORE)]
+    return [Chunk(stage=LOAD), Chunk(stage=SCORE)]
 
 
 def next_chunks(runs: list[Run], payload: dict[str, Any]) -> list[Chunk]:

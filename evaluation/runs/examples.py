@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from annotation.banks.selectors import bank_discourses
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.records import Discourse, Pair
 from disq.support.grouping import grouped
 from evaluation.models import Answer, Run

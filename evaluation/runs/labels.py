@@ -1,6 +1,7 @@
 """Names that tell runs apart: the model, and each setting in which its runs differ."""
 
 from collections.abc import Callable, Iterable
+from pathlib import PurePath
 
 from disq.support.grouping import grouped
 from evaluation.models import Run
@@ -33,14 +34,26 @@ def labels(runs: Iterable[Run]) -> dict[int, str]:
     return found
 
 
+def plain_labels(runs: Iterable[Run]) -> dict[int, str]:
+    """Name each run's model for a reader: with its endpoint only if it was asked at several."""
+    listed = list(runs)
+    found = labels(listed)
+    for name, own in grouped(listed, lambda run: PurePath(run.model_name).name).items():
+        if len({run.endpoint_name for run in own}) == 1:
+            whole = f"{name} at {own[0].endpoint_name}"
+            found |= {run.pk: found[run.pk].replace(whole, name, 1) for run in own}
+    return found
+
+
 def labelled(runs: Iterable[Run]) -> list[tuple[Run, str, str]]:
     """List each run with the name of its model and of its protocol, for a table."""
     listed = list(runs)
-    names, hashes = labels(listed), grouped(listed, lambda run: run.protocol_name)
+    names, by_hash = labels(listed), {run.protocol_hash: run for run in listed}
+    titles = {key: run.protocol.title for key, run in by_hash.items()}
 
     def protocol(run: Run) -> str:
-        several = len({other.protocol_hash for other in hashes[run.protocol_name]}) > 1
-        return f"{run.protocol_name} {run.protocol_hash[:8]}" if several else run.protocol_name
+        title = titles[run.protocol_hash]
+        return f"{title} {run.protocol_hash[:8]}" if [*titles.values()].count(title) > 1 else title
 
     return [(run, names[run.pk], protocol(run)) for run in listed]
 
@@ -50,14 +63,16 @@ def subject_of(run: Run) -> str:
 
 
 def bank_source(run: Run) -> dict[str, str]:
-    """Name the bank behind a downloaded table, and say so if its senses were mined."""
+    """Name the bank behind a downloaded table, and say so if it was mined or audited."""
     mined = {"Senses": "mined, not annotated"} if run.bank.summary.get("mined") else {}
-    return {"Bank": subject_of(run), **mined}
+    models = ", ".join(run.bank.summary.get("audited_by", ()))
+    audited = {"Audit": f"audited on suspects chosen by {models}"} if models else {}
+    return {"Bank": subject_of(run), **mined, **audited}
 
 
 def source_of(*runs: Run) -> dict[str, str]:
     """Name the model, bank and run behind a downloaded table."""
-    names = labels(runs)
+    names = plain_labels(runs)
     return {
         "Model": " and ".join(dict.fromkeys(names[run.pk] for run in runs)),
         **bank_source(runs[0]),

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from annotation.endpoints.model_choice import model_spec
-from annotation.jobs.leases import Claim
 from annotation.models import Job
+from annotation.platform.endpoints.model_choice import model_spec
+from annotation.platform.jobs.leases import Claim
 from disq import backends
 from disq.backends.base import Unmet
 

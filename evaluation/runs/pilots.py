@@ -3,24 +3,40 @@
 A pilot is a job, because only the workers have the endpoint's key. Its answers are not stored.
 """
 
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.jobs.leases import Claim
-from annotation.jobs.services import new_budget, start_job
 from annotation.models import Chunk, Job, Queue, User
+from annotation.platform.jobs.leases import Claim
+from annotation.platform.jobs.records import stored
+from annotation.platform.jobs.services import new_budget, start_job
 from disq.backends.spending import current_meter
 from disq.errors import DisqError
-from disq.questions.protocol import Protocol
+from disq.questioning.protocol import Protocol
 from disq.support.hashing import data_hash
 from evaluation.runs.loading import check_conditions, load_model, spec_of
-from evaluation.runs.plans import Plan, model_title
+from evaluation.runs.plans import Plan, identity_of, model_title
 
 QUESTIONS = 12
 VALID_FOR = timedelta(days=1)  # an endpoint's model can change under its name
+
+
+@dataclass(frozen=True)
+class Pilot:
+    model: dict[str, Any]
+    key: str  # the same for the same model and questions
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The tokens that a pilot's questions took."""
+
+    input_per_character: float
+    output_per_question: float
 
 
 def start_pilots(user: User | None, plan: Plan, foreground: bool = False) -> list[Job]:
@@ -43,7 +59,7 @@ def start_pilots(user: User | None, plan: Plan, foreground: bool = False) -> lis
                     queue=Queue.INTERROGATE,
                     unit="questions",
                     chunks=[Chunk(payload=asked, size=len(prompts))],
-                    params={"model": model, "key": _key(plan, model)},
+                    params=Pilot(model, _key(plan, model)),
                     corpus=plan.banks[0].corpus,
                     foreground=foreground,
                     budget=budget,
@@ -60,7 +76,7 @@ def recent_pilots() -> dict[str, Job]:
 
 
 def latest_pilot(plan: Plan, model: dict[str, Any], recent: dict[str, Job]) -> Job | None:
-    """The last recent pilot of this model on these questions. When done, it has `measured`."""
+    """The last recent pilot of this model on these questions. Its result is `Measured`."""
     return recent.get(_key(plan, model)) if recent else None
 
 
@@ -72,13 +88,12 @@ def handle(claim: Claim) -> None:
     before = current_meter().total  # leave out the probe
     answers = list(backend.answer(asked["prompts"], spec.reading))
     after = current_meter().total
-    measured = {
-        "input_per_character": (after.input_tokens - before.input_tokens)
-        / sum(map(len, asked["prompts"])),
-        "output_per_question": (after.output_tokens - before.output_tokens) / len(answers),
-    }
+    measured = Measured(
+        (after.input_tokens - before.input_tokens) / sum(map(len, asked["prompts"])),
+        (after.output_tokens - before.output_tokens) / len(answers),
+    )
     with claim.commit():
-        Job.objects.filter(pk=claim.job.pk).update(params=claim.job.params | {"measured": measured})
+        Job.objects.filter(pk=claim.job.pk).update(result={"value": stored(measured)})
 
 
 def _prompts(plan: Plan) -> list[str]:
@@ -89,4 +104,4 @@ def _prompts(plan: Plan) -> list[str]:
 
 
 def _key(plan: Plan, model: dict[str, Any]) -> str:
-    return data_hash([plan.identity_of(model), _prompts(plan), plan.protocol_hash, plan.chat])
+    return data_hash([identity_of(model), _prompts(plan), plan.protocol_hash, plan.chat])

@@ -1,6 +1,6 @@
 """Plans and checks a launch before any model is loaded."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import product
@@ -8,23 +8,26 @@ from typing import Any
 
 from annotation.banks.outdating import outdated_warnings
 from annotation.banks.selectors import StoredBank, bank_discourses
-from annotation.endpoints.model_choice import describe_model, split_model
-from annotation.jobs.endpoints import MENDABLE, no_prices
-from annotation.jobs.services import checked_limit
 from annotation.models import Bank, Endpoint, Price
-from annotation.protocols.selectors import protocol_for
+from annotation.platform.endpoints.model_choice import describe_model, split_model
+from annotation.platform.jobs.endpoints import MENDABLE, no_prices
+from annotation.platform.jobs.services import checked_limit
+from annotation.platform.protocols.selectors import protocol_for
+from disq import backends
 from disq.backends import Conditions
 from disq.backends.spending import Prices, dollars
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.checks import check_variant
-from disq.questions.generator import Variant
-from disq.questions.protocol import Protocol
-from disq.support.hashing import data_hash
-from evaluation.runs.surveys import Findings, Survey
+from disq.questioning.checks import check_variant
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import Protocol
+from evaluation.models import Run
+from evaluation.runs.boards import leaderboard_key
+from evaluation.runs.scans import Findings, Scan
 
 MAX_RUNS = 2000
+USUAL_DIFFERENCE = 0.05
 # For speed, tokens are counted on at most these pairs of a discourse, and prompts in all.
 _COUNTED_PAIRS, _COUNTED_PROMPTS = 100, 2000
 
@@ -38,15 +41,19 @@ class Part(Findings):
     prompts: list[str]  # a sample, to estimate tokens by
     outdated: list[str]  # a warning, if people's later work has outdated the bank
 
+    @cached_property
+    def leaderboard(self) -> str:
+        return leaderboard_key(self.protocol, self.bank, self.numbers, self.kinds)
+
 
 @dataclass(frozen=True)
 class Plan:
     models: Sequence[str]
     banks: Sequence[Bank]
     protocol: Protocol | None = None  # by default, that of each bank's language
-    layouts: Sequence[str] = ("v1",)
-    paraphrases: Sequence[str] = ("plain",)
-    features: Sequence[str] = ("none",)
+    layouts: Sequence[str] = ()  # these three default to the usual variant, or to that of `like`
+    paraphrases: Sequence[str] = ()
+    features: Sequence[str] = ()
     selection: Selection = field(default_factory=Selection)
     endpoint: Endpoint | None = None  # where the models are, unless a name says `MODEL at NAME`
     dtype: str = "auto"
@@ -57,6 +64,28 @@ class Plan:
     max_cost: float | None = None  # in US dollars, for all its runs together
     revision: str = ""  # a branch, tag or commit of each hub model
     anyway: bool = False  # go on although a condition does not hold
+    difference: float = USUAL_DIFFERENCE  # in DiSQ, that the user wants to be able to detect
+    findings: Sequence[Findings] = ()  # of each bank, if a job has read them already
+    like: Run | None = None  # a run whose bank, protocol and discourses to take
+
+    def __post_init__(self) -> None:
+        like, size = self.like, self.selection.limit or self.selection.sample
+        if like and (self.protocol or size or {*self.banks} - {like.bank}):
+            raise DisqError(
+                f"A launch like run {like.pk} takes its bank ({like.bank}), protocol and "
+                "discourses from that run. Leave out your own."
+            )
+        usual = like.variant if like else Variant()
+        vars(self).update(  # a frozen dataclass allows no assignment
+            banks=[like.bank] if like else self.banks,
+            layouts=self.layouts or [usual.layout],
+            paraphrases=self.paraphrases or [usual.paraphrase],
+            features=self.features or [usual.feature],
+        )
+
+    @property
+    def scope(self) -> str:
+        return self.like.scope if self.like else str(self.selection)
 
     @cached_property
     def variants(self) -> list[Variant]:
@@ -65,11 +94,12 @@ class Plan:
 
     @cached_property
     def protocols(self) -> dict[Bank, Protocol]:
-        return {bank: self.protocol or protocol_for(bank.language) for bank in self.banks}
+        given = self.like.protocol if self.like else self.protocol
+        return {bank: given or protocol_for(bank.language) for bank in self.banks}
 
     @property
     def protocol_names(self) -> str:
-        return ", ".join(dict.fromkeys(protocol.name for protocol in self.protocols.values()))
+        return ", ".join(dict.fromkeys(protocol.title for protocol in self.protocols.values()))
 
     @property
     def protocol_hash(self) -> str:
@@ -89,7 +119,7 @@ class Plan:
         return described
 
     @cached_property
-    def surveys(self) -> list[Survey]:
+    def scans(self) -> list[Scan]:
         """What must be read of each bank. This checks all that needs no reading."""
         runs = len(self.described_models) * len(self.protocols) * len(self.variants)
         if not 0 < runs <= MAX_RUNS:
@@ -99,20 +129,36 @@ class Plan:
             )
         for protocol, variant in product(self.protocols.values(), self.variants):
             check_variant(protocol, variant)
+        if not 0.001 <= self.difference <= 1:
+            raise DisqError("A difference to detect is from 0.001 to 1, such as 0.05.")
         if self.max_cost is not None:
             checked_limit(self.max_cost)
             for model, endpoint in self.described_models:
                 if endpoint and not self.prices_of(model):
                     raise DisqError(no_prices(model["name"], endpoint))
-        return [Survey(*asked, self.selection, self.features) for asked in self.protocols.items()]
+        numbers = self.like.numbers if self.like else None
+        return [
+            Scan(*one, self.selection, self.features, numbers) for one in self.protocols.items()
+        ]
 
     @cached_property
     def parts(self) -> list[Part]:
-        return [self._part(survey) for survey in self.surveys]
+        found = self.findings or [scan.read() for scan in self.scans]
+        return [self._part(*both) for both in zip(self.scans, found, strict=True)]
 
     def check(self) -> None:
         """Refuse a launch that cannot work. Afterwards, the plan reads no bank's rows again."""
         _ = self.parts
+
+    @cached_property
+    def apart_from(self) -> Run | None:
+        """If a launch on one bank starts a leaderboard: another model's latest run on that bank."""
+        part, *others = self.parts
+        if others or Run.objects.filter(leaderboard=part.leaderboard).exists():
+            return None
+        earlier = Run.objects.filter(bank__name=part.bank.name, report__isnull=False)
+        names = [model["name"] for model, _ in self.described_models]
+        return earlier.exclude(model_name__in=names).order_by("pk").last()
 
     @property
     def run_count(self) -> int:
@@ -143,31 +189,6 @@ class Plan:
         rows = Price.objects.values_list("endpoint__name", "model", *Prices._fields)
         return {(endpoint, model): Prices(*prices) for endpoint, model, *prices in rows}
 
-    def identity_of(self, model: dict[str, Any]) -> dict[str, Any]:
-        """Describe a model without the endpoint's settings that can be mended halfway."""
-        settings = (model["endpoint"] or {}).items()
-        return model | {"endpoint": {key: value for key, value in settings if key not in MENDABLE}}
-
-    def signature(self, protocol_hash: str, addresses: Mapping[str, str] | None = None) -> str:
-        """Hash the launch as if made with this protocol, so that a repeated command finds it.
-
-        Release 0.1.0 knew an endpoint by its address. For that hash, give `addresses` by name.
-        """
-        asked = [[part.bank.pk, part.numbers] for part in self.parts]
-        variants = [asdict(variant) for variant in self.variants]
-        models = [
-            self.identity_of(model)
-            if endpoint and addresses is None
-            else [model["name"], model["dtype"], (addresses or {}).get(endpoint)]
-            for model, endpoint in self.described_models
-        ]
-        launch = [models, asked, variants, protocol_hash, self.chat, self.reuse]
-        if set(self.reasonings) != {"off"} or self.max_tokens:  # stored launches had neither
-            launch.append([list(self.reasonings), self.max_tokens])
-        if self.revision:
-            launch.append(self.revision)
-        return data_hash(launch)
-
     def warnings(self, model_name: str, part: Part, feature: str) -> list[str]:
         return [*part.outdated, *judge_warnings(model_name, part.bank), *part.warnings[feature]]
 
@@ -186,15 +207,14 @@ class Plan:
         prompts = [question.prompt for each in asked for question in each][::5]
         return prompts[:: 1 + len(prompts) // _COUNTED_PROMPTS]
 
-    def _part(self, survey: Survey) -> Part:
-        found = survey.stored() or survey.read()
-        prompts = self._sample_prompts(survey.bank, found.counted)
+    def _part(self, scan: Scan, found: Findings) -> Part:
+        prompts = self._sample_prompts(scan.bank, found.counted)
         return Part(
             **vars(found),
-            bank=survey.bank,
-            protocol=survey.protocol,
+            bank=scan.bank,
+            protocol=scan.protocol,
             prompts=prompts,
-            outdated=outdated_warnings(survey.bank),
+            outdated=outdated_warnings(scan.bank),
         )
 
 
@@ -216,3 +236,11 @@ def judge_warnings(model_name: str, bank: Bank) -> list[str]:
         f"{model_name} is also the judge of {bank}: it chose the pairs that it is asked about, "
         "which may raise its score."
     ]
+
+
+def identity_of(model: dict[str, Any]) -> dict[str, Any]:
+    """Describe a model without its endpoint's settings that can be mended halfway."""
+    endpoint = model["endpoint"] and asdict(backends.Endpoint(**model["endpoint"]))
+    settled = {key: value for key, value in (endpoint or {}).items() if key not in MENDABLE}
+    named = {key: model.get(key) for key in ("name", "dtype", "revision", "endpoint_name")}
+    return named | settled | asdict(Conditions(**model.get("conditions", {})))

@@ -1,64 +1,58 @@
-"""The job that reads a launch's banks, if they are too large for one request, and then launches."""
+"""The job that reads a launch's banks, and then starts its pilots or its runs if asked to."""
 
-from django.http import QueryDict
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from annotation.jobs.leases import Claim
-from annotation.jobs.reporting import reporting, require_active
-from annotation.jobs.services import start_job
-from annotation.models import Chunk, Job, Queue, User
-from disq.errors import DisqError
-from evaluation.runs.forms import LaunchForm
+from annotation.models import Job, User
+from annotation.platform.jobs.leases import Claim
+from annotation.platform.jobs.page_jobs import page_job, start_page_job
+from annotation.platform.jobs.records import loaded, stored
+from annotation.platform.jobs.reporting import Report, require_active
+from evaluation.models import Experiment
+from evaluation.runs.pilots import start_pilots
 from evaluation.runs.plans import Plan
+from evaluation.runs.scans import Findings
 from evaluation.runs.services import launch_once
-from evaluation.runs.surveys import LAUNCH_JOB
-
-LARGE = 20_000  # pairs to read: more take over half a second
 
 
-def is_large(plan: Plan) -> bool:
-    return sum(survey.effort for survey in plan.surveys if not survey.stored()) > LARGE
+@dataclass(frozen=True)
+class Preparing:
+    plan: Plan
+    then: Literal["review", "pilot", "launch"]
 
 
-def start_preparing(user: User, plan: Plan, form: str, *, launches: bool) -> Job:
-    """Starts a job on the plan of a LaunchForm. `form` has that form's values, as a query."""
-    banks = [survey.bank for survey in plan.surveys]
-    chunks = [
-        Chunk(stage=stage, payload={"bank": bank.pk}, size=bank.discourse_count)
-        for stage, bank in enumerate(banks)
-    ]
-    return start_job(
-        user,
-        kind=LAUNCH_JOB,
-        title=f"Reading {', '.join(map(str, banks))} for a launch",
-        queue=Queue.LIGHT,
-        unit="discourses",
-        chunks=[*chunks, Chunk(stage=len(banks))] if launches else chunks,
-        params={"form": form, "launches": launches},
-    )
+@dataclass(frozen=True)
+class Prepared:
+    findings: list[Findings]
+    experiment: Experiment | None = None
+    is_new: bool = False
 
 
-def launched_by(job: Job) -> dict[str, int]:
-    """A finished job's `experiment`, and whether that `is_new`."""
-    return job.chunks.latest("stage").payload
+def start_preparing(user: User, asked: Preparing) -> Job:
+    plan = asked.plan
+    title = f"Reading {', '.join(map(str, plan.banks))} for a launch"
+    records = 0 if plan.findings else round(sum(scan.effort for scan in plan.scans))
+    return start_page_job(user, "launch", asked, title=title, records=records)
 
 
-def handle(claim: Claim) -> None:
-    job, user = claim.job, claim.job.created_by
-    assert user is not None  # only pages start this job
-    form = LaunchForm(user, QueryDict(job.params["form"]))
-    # A bank that is newer than the job has only the id of the one that was chosen.
-    if not form.is_valid() or form.cleaned_data["banks"].filter(created_at__gt=job.created_at):
-        raise DisqError("A bank or protocol of this launch has been deleted. Choose again.")
-    plan = form.plan()
-    if "bank" not in claim.payload:
-        plan.check()
-        with claim.commit():
-            require_active(claim)
-            experiment, is_new = launch_once(user, plan)
-            claim.held().update(payload={"experiment": experiment.pk, "is_new": is_new})
-        return
-    [survey] = (one for one in plan.surveys if one.bank.pk == claim.payload["bank"])
-    with reporting(claim) as report:
-        findings = survey.stored() or survey.read(report)
-    with claim.commit():
-        claim.held().update(payload={"key": survey.key, "findings": findings.as_json()})
+@page_job
+def handle(claim: Claim, report: Report) -> Prepared:
+    if claim.payload:  # a worker did it all, and died before it could say so
+        return loaded(Prepared, claim.payload)
+    asked, user = loaded(Preparing, claim.job.params), claim.job.created_by
+    scans, findings = asked.plan.scans, list(asked.plan.findings)
+    for scan in scans[len(findings) :]:
+        findings.append(scan.read(lambda share: report((len(findings) + share) / len(scans))))
+    plan = replace(asked.plan, findings=findings)
+    prepared = Prepared(findings)
+    if asked.then == "review":
+        return prepared
+    plan.check()
+    with claim.keep():
+        require_active(claim.job)
+        if asked.then == "launch":
+            prepared = Prepared(findings, *launch_once(user, plan))
+        else:
+            start_pilots(user, plan)
+        claim.held().update(payload=stored(prepared))
+    return prepared

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
+from annotation.platform.storage.database import storable
 from disq.errors import DisqError
-from disq.questions.interrogation import Answered
-from disq.questions.protocol import Protocol
+from disq.questioning.interrogation import Answered
+from disq.questioning.protocol import Protocol
 from disq.runs.files import run_lines
 from disq.runs.record import FinishedRun
 from evaluation.models import Answer, Run
-from evaluation.runs.selectors import answered_questions, questionnaire_of
+from evaluation.runs.selectors import answer_records, questionnaire_of
 
 
 def finished_run(run: Run) -> FinishedRun:
@@ -20,7 +21,7 @@ def finished_run(run: Run) -> FinishedRun:
         model=run.model_name,
         asked=asked,
         bank_hash=run.bank.hash,
-        answered=[(question, answer.as_record()) for question, answer in answered_questions(run)],
+        answered=list(answer_records(run)),
         provenance=run.provenance,
         conditions=run.conditions,
         endpoint=run.endpoint_name,
@@ -34,7 +35,8 @@ def run_file_lines(run: Run) -> Iterator[str]:
 
 
 def answer_row(answered: Answered, protocol: Protocol) -> Answer:
-    question = answered.question
+    question, answer = answered.question, answered.answer
+    sent, written, thought = answer.usage or (None, None, None)
     return Answer(
         run_id=answered.run,
         discourse=question.discourse,
@@ -45,5 +47,14 @@ def answer_row(answered: Answered, protocol: Protocol) -> Answer:
         relation=protocol.reported_as("relation", question.sense) or "",
         key=answered.key,
         reused=answered.reused,
-        **Answer.fields_of(answered.answer),
+        value=answer.value,
+        p_true=answer.p_true,
+        p_false=answer.p_false,
+        top=[(storable(token), probability) for token, probability in answer.top],
+        text=storable(answer.text),
+        reasoning=storable(answer.reasoning),
+        finish=storable(answer.finish)[:40],
+        input_tokens=sent,
+        output_tokens=written,
+        reasoning_tokens=thought,
     )

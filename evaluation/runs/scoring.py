@@ -2,9 +2,9 @@
 
 from django.db.models import QuerySet
 
-from disq.scoring.outcomes import thinking_warnings
 from disq.scoring.ranking import pack_resamples
 from disq.scoring.report import REPORT_VERSION, make_report
+from disq.scoring.warnings import thinking_warnings
 from evaluation.models import Run
 from evaluation.runs.selectors import questionnaire_of, run_couples
 

@@ -1,16 +1,17 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from annotation.banks.selectors import StoredBank
 from annotation.models import User
+from disq.backends import base
 from disq.backends.base import CUT_OFF, REFUSED
 from disq.banks.questionnaire import Questionnaire
 from disq.errors import DisqError
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.records import Discourse
+from disq.runs.rows import answer_rows
 from disq.scoring.couples import Couples, couples_of
 from disq.scoring.report import REPORT_VERSION, Report
 from disq.tables import table_lines
@@ -62,13 +63,6 @@ def full_report(run: Run) -> Report:
     }
 
 
-def outcomes_of(run: Run) -> dict[str, int]:
-    """Count a run's answers by outcome. A finished run's report has the counts."""
-    if run.report and "outcomes" in run.report:
-        return dict(run.report["outcomes"])
-    return {name: run.answers.filter(chosen).count() for name, chosen in _OUTCOMES.items()}
-
-
 def questionnaire_of(run: Run) -> Questionnaire:
     return Questionnaire(StoredBank(run.bank), run.protocol, run.variant, run.numbers)
 
@@ -87,38 +81,25 @@ def answered_questions(
                 yield question, answer
 
 
+def answer_records(
+    run: Run, discourses: Iterable[Discourse] | None = None
+) -> Iterator[tuple[Question, base.Answer]]:
+    """Like `answered_questions`, with the library's record of each answer."""
+    return ((question, row.as_record()) for question, row in answered_questions(run, discourses))
+
+
 def run_couples(run: Run) -> Couples:
-    couples = couples_of((question, a.as_record()) for question, a in answered_questions(run))
+    couples = couples_of(answer_records(run))
     if 2 * len(couples) != run.question_count:
         raise DisqError(f"{run} lacks answers, and part of a run is never scored.")
     return couples
 
 
 def answer_lines(run: Run, file_format: str) -> Iterator[str]:
-    return table_lines(ANSWER_COLUMNS, _answer_rows(run), file_format)
-
-
-def _answer_rows(run: Run) -> Iterator[dict[str, Any]]:
-    for question, answer in answered_questions(run):
-        yield {
-            "id": question.id,
-            "answer": answer.value,
-            "p_true": answer.p_true,
-            "p_false": answer.p_false,
-            "expected": question.targeted,
-            "sense": question.sense,
-            "question": question.text,
-            "prompt_hash": question.prompt_hash,
-            "text": answer.text,
-            "licence": run.bank.licence,
-            "credit": run.bank.credit,
-            "outcome": answer.outcome,
-            "reasoning": answer.reasoning,
-            "finish": answer.finish,
-            "input_tokens": answer.input_tokens,
-            "output_tokens": answer.output_tokens,
-            "reasoning_tokens": answer.reasoning_tokens,
-        }
+    source = {"licence": run.bank.licence, "credit": run.bank.credit}
+    whole = (row | source for row in answer_rows(answer_records(run)))
+    rows = ({column: row[column] for column in ANSWER_COLUMNS} for row in whole)
+    return table_lines(ANSWER_COLUMNS, rows, file_format)
 
 
 def matching_answers(
@@ -143,7 +124,6 @@ def matching_answers(
     if unlike:
         theirs = unlike.answers.filter(**same, converse=OuterRef("converse"))
         both_abstain = Q(value=None) & Exists(theirs.filter(value=None))
-        answers = answers.exclude(Exists(theirs.filter(value=OuterRef("value")))).exclude(
-            both_abstain
-        )
+        both_agree = Exists(theirs.filter(value=OuterRef("value")))
+        answers = answers.exclude(both_agree).exclude(both_abstain)
     return answers

@@ -1,14 +1,18 @@
-from django.db import transaction
+from collections import Counter
+from dataclasses import asdict
 
-from annotation.jobs.services import new_budget, resume_job, start_jobs
-from annotation.locks import lock
-from annotation.models import Bank, Job, Queue, User
+from django.db import transaction
+from django.db.models import QuerySet
+
+from annotation.models import Bank, Budget, Job, Queue, User
+from annotation.platform.jobs.services import new_budget, resume_job, start_jobs
+from annotation.platform.storage.locks import lock
 from disq.backends.base import Conditions
 from disq.errors import DisqError
-from evaluation.models import Experiment, Run
-from evaluation.runs.boards import asked_alike, leaderboard_key, shown_name
+from disq.support.hashing import data_hash
+from evaluation.models import IMPORT_JOB, Experiment, Run
 from evaluation.runs.chunks import first_chunks
-from evaluation.runs.plans import Plan
+from evaluation.runs.plans import Plan, identity_of
 
 
 def launch(user: User | None, plan: Plan, foreground: bool = False) -> Experiment:
@@ -23,21 +27,23 @@ def launch_once(user: User | None, plan: Plan) -> tuple[Experiment, bool]:
     runs = _unsaved_runs(user, plan, foreground=False)
     with transaction.atomic():
         _lock_banks(plan)
-        active = Job.objects.filter(state__in=Job.ACTIVE, foreground=False)
-        signature = runs[0].experiment.signature
-        run = Run.objects.filter(experiment__signature=signature, job__in=active).last()
-        limit = run.job.budget.limit if run and run.job.budget else None
-        if run and (run.experiment.runs.count(), limit) == (plan.run_count, plan.max_cost):
-            return run.experiment, False
+        active = Run.objects.filter(job__state__in=Job.ACTIVE, job__foreground=False)
+        if twin := _same_launch(runs, active):
+            budget = Budget.objects.filter(jobs__runs__experiment=twin).first()
+            if (budget.limit if budget else None) == plan.max_cost:
+                return twin, False
         return _save(plan, runs), True
 
 
 def launch_or_resume(plan: Plan) -> Experiment:
     """Launches a plan in the foreground, or resumes the same launch if it is unfinished."""
-    experiment = Experiment.objects.filter(signature__in=_signatures(plan)).order_by("pk").last()
+    runs = _unsaved_runs(None, plan, foreground=True)
+    experiment = _same_launch(runs, Run.objects.all())
+    if not experiment:
+        _refuse_if_begun_before(runs[0])
     jobs = Job.objects.filter(runs__experiment=experiment)
     unfinished = list(jobs.exclude(state=Job.State.DONE).distinct())
-    if not (experiment and unfinished and experiment.runs.count() == plan.run_count):
+    if not (experiment and unfinished):
         return launch(None, plan, foreground=True)
     with transaction.atomic():
         jobs.update(budget=new_budget(plan.max_cost))  # what they have spent counts against it
@@ -46,17 +52,37 @@ def launch_or_resume(plan: Plan) -> Experiment:
     return experiment
 
 
-def _signatures(plan: Plan) -> list[str]:
-    """Lists the signatures under which this launch may be stored."""
-    stored = (asked_alike(p.protocol, p.bank, p.numbers, p.kinds) for p in plan.parts)
-    hashes = {plan.protocol_hash} | set.intersection(*map(set, stored))
-    # Release 0.1.0 hashed an endpoint's address, which may have been edited since.
-    addresses: dict[int, dict[str, str]] = {}
-    runs = Run.objects.filter(bank=plan.banks[0], report__isnull=True).exclude(endpoint_name="")
-    for experiment, name, params in runs.values_list("experiment", "endpoint_name", "job__params"):
-        now = {key: m["endpoint"]["url"] for m, key in plan.described_models if key}
-        addresses.setdefault(experiment, now)[name] = params["model"]["endpoint"]["url"]
-    return [plan.signature(each, urls) for each in hashes for urls in (None, *addresses.values())]
+def _refuse_if_begun_before(run: Run) -> None:
+    """A command that an earlier release began now means other questions, so it cannot resume."""
+    same = ("bank", "model_name", "endpoint_name", "protocol_name", "scope")
+    begun = Run.objects.filter(report__isnull=True, **{name: getattr(run, name) for name in same})
+    for old in begun if run.protocol.draws else ():
+        if old.protocol.is_superseded:
+            raise DisqError(
+                f"{old} of {old.short_name} is unfinished, and has the questions of the "
+                f"{old.protocol.title} protocol. Finish it with `disq job resume {old.job_id}`, or "
+                "add --no-resume to start afresh with the new questions."
+            )
+
+
+def _same_launch(runs: list[Run], among: QuerySet[Run]) -> Experiment | None:
+    """The latest experiment that has just these runs, and one of them `among` some others."""
+    first, wanted = runs[0], Counter(map(_asked, runs))
+    alike = among.filter(bank=first.bank).exclude(job__kind=IMPORT_JOB)
+    alike = alike.filter(model_name=first.model_name, leaderboard=first.leaderboard)
+    settings = {"chat": first.experiment.chat, "reuse": first.experiment.reuse}
+    experiments = Experiment.objects.filter(pk__in=alike.values("experiment"), **settings)
+    for one in experiments.order_by("-pk"):
+        own = one.runs.select_related("job").defer("report", "resampled")
+        if Counter(map(_asked, own)) == wanted:
+            return one
+    return None
+
+
+def _asked(run: Run) -> str:
+    """Hashes what a run asks, and of whom. Runs on one leaderboard have the same questions."""
+    model = identity_of(run.job.params["model"])
+    return data_hash([model, run.bank_id, run.leaderboard, asdict(run.variant)])
 
 
 def _unsaved_runs(user: User | None, plan: Plan, foreground: bool) -> list[Run]:
@@ -68,9 +94,7 @@ def _unsaved_runs(user: User | None, plan: Plan, foreground: bool) -> list[Run]:
         other_protocols={each.hash: each.data for each in others},
         chat=plan.chat,
         reuse=plan.reuse,
-        signature=plan.signature(plan.protocol_hash),
     )
-    boards = {p.bank: leaderboard_key(p.protocol, p.bank, p.numbers, p.kinds) for p in plan.parts}
     runs = []
     for model, endpoint_name in plan.described_models:
         conditions = str(Conditions(**model["conditions"]))
@@ -96,14 +120,12 @@ def _unsaved_runs(user: User | None, plan: Plan, foreground: bool) -> list[Run]:
                     model_name=model["name"],
                     endpoint_name=endpoint_name,
                     **model["conditions"],
-                    layout=variant.layout,
-                    paraphrase=variant.paraphrase,
-                    feature=variant.feature,
+                    **asdict(variant),
                     numbers=part.numbers,
-                    scope=str(plan.selection) if part.numbers else "",
-                    protocol_name=shown_name(part.protocol),
+                    scope=plan.scope if part.numbers else "",
+                    protocol_name=part.protocol.shown_name,
                     protocol_hash=part.protocol.hash,
-                    leaderboard=boards[part.bank],
+                    leaderboard=part.leaderboard,
                     question_count=part.question_count,
                     warnings=plan.warnings(model["name"], part, variant.feature),
                 )

@@ -2,8 +2,8 @@
 
 from django.db.models import Count, F, Sum
 
-from annotation.jobs.endpoints import prices_of
 from annotation.models import Job
+from annotation.platform.jobs.endpoints import prices_of
 from disq.backends.spending import Prices
 from evaluation.models import Run
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from annotation.banks.selectors import bank_discourses
-from annotation.jobs.leases import Claim
 from annotation.models import Job
+from annotation.platform.jobs.leases import Claim
 from disq import backends
 from disq.backends.base import Unmet
 from evaluation.models import Answer, Run

@@ -1,13 +1,14 @@
 """Finds the study that checked a sample of a bank's pairs, and adjusts its runs' scores by it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from annotation.access import studies_for
 from annotation.banks.selectors import bank_discourses
 from annotation.models import Assignment, Bank, Item, Study, User
+from annotation.platform.access import studies_for
 from annotation.studies.results.adjudication import standing_rulings
 from disq.banks.decisions import Decision
 from disq.exhibits import Exhibit
@@ -18,7 +19,7 @@ from disq.scoring.scores import formula_of
 from disq.scoring.verification import CheckedPair, verified_disq
 from disq.support.grouping import grouped
 from evaluation.models import Run
-from evaluation.runs.selectors import answered_questions
+from evaluation.runs.selectors import answer_records
 
 _RANDOM = (Study.Sampling.PROPORTIONAL, Study.Sampling.EVEN, Study.Sampling.ALL)
 MOST_UNREPRESENTED = 0.05  # of the bank's pairs
@@ -48,20 +49,28 @@ def if_verified(user: User, runs: Mapping[str, Run]) -> Exhibit | None:
     return None
 
 
+def decisions_in(study: Study) -> dict[int, Decision]:
+    """Give what people said of each item that has a label that counts, or a ruling."""
+    said = Assignment.objects.counted().filter(item__study=study).values_list("item", "answer")
+    labels = Counter(said)
+    rulings = {item: ruling.holds for item, ruling in standing_rulings(study).items()}
+    return {
+        item: Decision(labels[item, "yes"], labels[item, "no"], rulings.get(item))
+        for item in {item for item, _ in labels} | rulings.keys()
+    }
+
+
 def _checks(study: Study, bank: Bank) -> dict[Key, _Check]:
     """Give people's decision on the bank's sampled pairs, or none unless those represent it."""
     items = study.items.filter(kind=Item.Kind.SAMPLE, excluded=False)
     columns = ("pk", "pair__discourse__number", "pair__number", "relation", "verdict")
     rows = list(items.values_list(*columns, "probability"))
-    said = Assignment.objects.counted().filter(item__study=study).values_list("item", "answer")
-    labels, rulings = grouped(said, lambda label: label[0]), standing_rulings(study)
-    discourses = bank_discourses(bank, {row[1] for row in rows}) if labels or rulings else ()
+    decisions = decisions_in(study)
+    discourses = bank_discourses(bank, {row[1] for row in rows}) if decisions else ()
     in_bank = {(each.number, pair.number) for each in discourses for pair in each.pairs}
     checks = {}
     for item, discourse, pair, relation, verdict, probability in rows:
-        answers = [answer for _, answer in labels.get(item, ())]
-        ruling = rulings[item].holds if item in rulings else None
-        holds = Decision(answers.count("yes"), answers.count("no"), ruling).holds
+        holds = decisions.get(item, Decision()).holds
         if holds is not None and (discourse, pair) in in_bank:
             checks[discourse, pair] = _Check((relation, verdict), probability or 1, holds)
     represented = sum(1 / check.probability for check in checks.values())
@@ -74,7 +83,7 @@ def _verified(run: Run, checks: dict[Key, _Check]) -> Verified | None:
         return None
     numbers = {discourse for discourse, _ in checks}
     discourses = bank_discourses(run.bank, numbers.intersection(run.numbers or numbers))
-    answered = [(q, answer.as_record()) for q, answer in answered_questions(run, discourses)]
+    answered = list(answer_records(run, discourses))
     if not answered:
         return None
     couples = couples_of(answered)

@@ -7,12 +7,12 @@ from dataclasses import replace
 from django.db.models import F
 
 from annotation.banks.selectors import bank_discourses
-from annotation.jobs.leases import Claim, LeaseLost
-from annotation.jobs.services import add_chunks
 from annotation.models import Job
+from annotation.platform.jobs.leases import Claim, LeaseLost
+from annotation.platform.jobs.services import add_chunks
 from disq import backends
 from disq.errors import DisqError
-from disq.questions.interrogation import interrogate
+from disq.questioning.interrogation import interrogate
 from disq.runs.record import provenance_of
 from evaluation.models import Answer, Run
 from evaluation.runs.chunks import ASK, LOAD, SCORE, next_chunks
@@ -26,9 +26,8 @@ KEEP_SECONDS = 2.0
 
 
 def handle(claim: Claim) -> None:
-    runs = list(
-        Run.objects.filter(job=claim.job).select_related("experiment", "bank").order_by("pk")
-    )
+    own = Run.objects.filter(job=claim.job).select_related("experiment", "bank")
+    runs = list(own.order_by("pk"))
     if not runs:  # they were deleted just as the chunk was claimed
         raise LeaseLost
     if "start" in claim.payload:
@@ -42,8 +41,7 @@ def _load(claim: Claim, runs: list[Run]) -> None:
     info = load_model(claim, spec).info
     check_conditions(claim.job, info)
     provenance = provenance_of(info, spec.reading, spec.endpoint, spec.revision)
-    # A job that release 0.1.0 stored has all its chunks already.
-    chunks = next_chunks(runs, claim.payload) if claim.payload else []
+    chunks = next_chunks(runs, claim.payload)
     with claim.commit():
         Run.objects.filter(job=claim.job).update(provenance=provenance)
         add_chunks(claim.job, chunks, in_total=True)

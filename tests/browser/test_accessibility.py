@@ -3,7 +3,10 @@
 import re
 from urllib.parse import urlsplit
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
+
+pytestmark = pytest.mark.slow
 
 SET_UP = """
 from annotation.models import Invite, Study, User
@@ -68,7 +71,7 @@ def test_every_page_passes_axe(disq, sign_in):
     } <= seen
 
     page = sign_in("annotator1")
-    steps = [("link", "Label"), ("button", "Start labelling"), ("button", "Yes")]
+    steps = [("button", "Start labelling"), ("button", "Yes")]
     steps += [("link", "Go on"), ("link", "Go on"), ("button", "No"), ("button", "Flag")]
     steps += [("button", "Cancel"), ("button", "Help"), ("button", "Close"), ("link", "History")]
     steps += [("button", "Sign out")]

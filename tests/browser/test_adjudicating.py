@@ -1,6 +1,9 @@
 """A researcher sees people's answers before the buttons, on a laptop and on a phone."""
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 SET_UP = """
 from django.conf import settings; settings.ALLOWED_HOSTS = ['testserver']

@@ -15,6 +15,8 @@ from tests.support.mock_endpoint import MODEL, mock_endpoint
 from tests.support.model_servers import hub_model
 from tests.web.running import varied_tokens
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def token(disq):
@@ -88,6 +90,7 @@ def test_the_browsable_page_needs_no_other_host(disq, sign_in):
     disq.serve()
     page, hosts = sign_in("researcher"), set()
     page.on("request", lambda request: hosts.add(request.url.split("/")[2]))
+    page.locator(".menu summary").click()
     page.get_by_role("link", name="API").click()
     page.locator("#operations-banks-banks_list .opblock-summary-control").click()
     page.get_by_role("button", name="Try it out").click()

@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from tests.support.installation import PASSWORD, ROOT
 from tests.support.servers import Nginx, free_port
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def inner_port():

@@ -1,11 +1,14 @@
 import re
 from importlib.resources import files
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.installation import ROOT
 from tests.support.tagger import real_tagger
 from tests.support.tiny_models import write_tiny_model
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_demo_corpus_goes_through_both_stages(disq, sign_in, tmp_path):
@@ -23,7 +26,7 @@ def test_the_demo_corpus_goes_through_both_stages(disq, sign_in, tmp_path):
 
     expect(page.get_by_role("heading", name="Ready for review")).to_be_visible(timeout=400_000)
     expect(page.get_by_label("Judge", exact=True)).to_have_value("typed meanwhile")
-    pairs = int(page.locator(".stats dd").last.inner_text())
+    pairs = int(re.search(r"(\d+) candidate pairs", page.locator("#counts").inner_text())[1])
     assert pairs > imported["pairs"]
     expect(page.get_by_text(f"Done: {pairs} of {pairs} pairs")).to_be_visible()
 

@@ -3,9 +3,12 @@
 import csv
 import zlib
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.banks import DEMO, rows_of
+
+pytestmark = pytest.mark.slow
 
 SCRIPTS = ("annotator1", "annotator2", "researcher")
 SAMPLE = ("--sample", 3, "--seed", 5)
@@ -13,7 +16,8 @@ SAMPLE = ("--sample", 3, "--seed", 5)
 
 def answer_all(page, name, questions):
     """Answer by the prompt on the screen, wrongly about one time in four."""
-    page.get_by_role("link", name="Label", exact=True).click()
+    if name == "researcher":  # an annotator is there already
+        page.get_by_role("link", name="Label", exact=True).click()
     page.get_by_role("button", name="Start labelling").click()
     given = {}
     for _ in questions:
@@ -37,6 +41,7 @@ def test_the_majoritys_row_equals_disq_score(disq, sign_in, tmp_path):
     admin.get_by_role("link", name="Ask people").click()
     admin.get_by_label("Name").fill("Scripted")
     admin.get_by_label("Discourses").fill("3")
+    admin.get_by_text("More options").click()
     admin.get_by_label("Seed").fill("5")
     for name in SCRIPTS:
         admin.get_by_label(name, exact=True).check()
@@ -58,6 +63,7 @@ def test_the_majoritys_row_equals_disq_score(disq, sign_in, tmp_path):
     admin.goto("/leaderboards/")
     admin.get_by_role("link", name="demo@1").click()
     expect(admin.locator("#ranking").get_by_role("row", name="People")).to_contain_text(expected)
+    admin.locator("summary", has_text="Models and people").click()
     same = admin.locator("#ceiling").get_by_role("row", name="same (outside answers)")
     expect(same).to_contain_text("0.000 [0.000, 0.000]")
     majority = disq.json("ceiling", "Scripted")["majority"]

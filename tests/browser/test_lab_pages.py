@@ -1,5 +1,8 @@
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def assert_usable(page):
@@ -15,12 +18,14 @@ def test_an_admin_looks_after_the_lab_on_a_phone(disq, sign_in):
     disq.serve("--queues", "none")
     page = sign_in("admin", viewport={"width": 390, "height": 800}, color_scheme="dark")
 
+    page.locator(".menu summary").click()
     page.get_by_role("link", name="Jobs", exact=True).click()
     expect(page.get_by_text("where 1 job waits")).to_be_visible()
     assert_usable(page)
     page.get_by_role("button", name="Cancel").click()
     expect(page.get_by_role("button", name="Resume")).to_be_visible()
 
+    page.locator(".menu summary").click()
     page.get_by_role("link", name="People").click()
     assert_usable(page)
     page.get_by_role("link", name="researcher").click()
@@ -43,7 +48,7 @@ def test_an_admin_looks_after_the_lab_on_a_phone(disq, sign_in):
     page.get_by_role("button", name="Delete").click()
     expect(page.get_by_text("Deleted demo.")).to_be_visible()
 
-    page.goto("/people/audit/")
+    page.goto("/people/activity/")
     expect(page.get_by_text("Limited researcher to the study pilot")).to_be_visible()
     expect(page.get_by_text("Deleted the corpus demo")).to_be_visible()
     assert_usable(page)

@@ -7,7 +7,9 @@ from playwright.sync_api import expect
 
 from tests.support.installation import PASSWORD
 
-STUDIES = 14
+pytestmark = pytest.mark.slow
+
+STUDIES = 15
 SET_UP = f"""
 from annotation.models import User
 from tests.support.lab import add_corpus, add_study
@@ -67,6 +69,32 @@ def press(page, keys):
 def expect_saved(page, done):
     expect(page.locator("#count")).to_have_text(f"{done} of 8 done")
     expect(page.locator("#saved")).to_have_text("All labels saved")
+
+
+def test_a_flag_is_undone_or_taken_back_and_a_revision_may_keep_the_answer(page, saved):
+    press(page, "y")
+    flagged = ready(page)
+    for comment in ("slip", "meant"):
+        press(page, "f")
+        page.keyboard.type(f"{comment}\n")
+        expect(page.locator("#remarks")).to_contain_text("Flagged")
+        if comment == "slip":
+            press(page, "u")
+            assert ready(page) == flagged
+            expect(page.locator("#remarks")).not_to_contain_text("Flagged")
+    press(page, "n")
+    expect_saved(page, 2)
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("row").filter(has_text="meant").get_by_text("Revise").click()
+    press(page, "f")
+    page.get_by_role("button", name="Take the flag back").click()
+    press(page, "k")
+    assert ready(page) != flagged
+    expect_saved(page, 2)
+    assert saved() == ["no", "yes"]
+    page.get_by_role("link", name="History").click()
+    expect(page.get_by_role("row")).to_have_count(3)
+    expect(page.get_by_text("Flagged")).to_have_count(0)
 
 
 def test_one_key_for_each_thing(page, saved):
@@ -261,7 +289,10 @@ def test_a_phone_has_room_for_a_thumb_and_a_small_page(sign_in, study, saved):
     ready(page)
     assert 10_000 < sum(sizes) < 150_000
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    assert min(one.bounding_box()["height"] for one in page.locator("[data-action]").all()) >= 44
+    assert (
+        min(one.bounding_box()["height"] for one in page.locator("[data-action]:visible").all())
+        >= 44
+    )
     page.wait_for_timeout(400)
     page.get_by_role("button", name="Yes").tap()
     expect_saved(page, 1)

@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.banks import DEMO, rows_of
@@ -11,7 +12,6 @@ from tests.support.model_servers import SMOL, hub_model
 
 def label_all(page, says_no):
     """By keyboard. The first answer is a slip, which the annotator undoes."""
-    page.get_by_role("link", name="Label", exact=True).click()
     page.get_by_role("button", name="Start labelling").click()
     for step in ("slip", "undo", *range(6)):
         page.wait_for_selector("#item[data-ready]")
@@ -39,7 +39,9 @@ def test_the_main_job(disq, sign_in, tmp_path):
     admin.get_by_role("button", name="Preview").click()
     admin.get_by_role("button", name="Confirm and import").click()
     admin.get_by_role("link", name="Make a study").click()
-    admin.get_by_label("Pairs").fill("6")
+    admin.get_by_label("Pairs", exact=True).fill("6")
+    admin.get_by_text("More options").click()
+    admin.get_by_label("Counterfactuals").fill("0")
     admin.get_by_label("annotator1").check()
     admin.get_by_label("annotator2").check()
     admin.locator("main button.primary").click()
@@ -77,6 +79,7 @@ def test_the_main_job(disq, sign_in, tmp_path):
     expect(scores.locator("img")).not_to_have_js_property("naturalWidth", 0)
 
 
+@pytest.mark.slow
 def test_offline_the_demo_can_be_labelled_and_its_run_says_why_it_failed(disq, sign_in, tmp_path):
     disq.variables = disq.variables | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "hub")}
     disq.serve("--demo")

@@ -2,8 +2,11 @@ import csv
 import io
 import json
 
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 BANK = """arg1,arg2,sense,event1,event2
 The bus was late,Snow blocked the road,Contingency.Cause.Reason,The bus was late,Snow fell

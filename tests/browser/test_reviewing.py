@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 SET_UP = """
 from annotation.banks.services import freeze_bank
-from annotation.jobs.working import work_until_idle
+from annotation.platform.jobs.working import work_until_idle
 from annotation.models import User
 from tests.support.lab import *
 from tests.support.mock_endpoint import mock_endpoint

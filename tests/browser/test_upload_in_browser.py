@@ -1,7 +1,10 @@
+import pytest
 from django.urls import reverse
 from playwright.sync_api import expect
 
 from tests.support.corpus_files import ROWS, write_table
+
+pytestmark = pytest.mark.slow
 
 
 def test_upload_correct_the_mapping_and_confirm(disq, sign_in, tmp_path):

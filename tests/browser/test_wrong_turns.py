@@ -9,6 +9,8 @@ from tests.browser.test_labelling_faults import expect_saved, press, ready
 from tests.support.installation import PASSWORD
 from tests.support.mock_endpoint import MODEL, mock_endpoint
 
+pytestmark = pytest.mark.slow
+
 SET_UP = """
 from annotation.models import Endpoint, User
 from annotation.studies.design.members import create_invite
@@ -70,10 +72,12 @@ def test_a_double_click_on_make_and_launch_and_a_reloaded_password(sign_in, disq
     expect(page).to_have_url(re.compile(r"/runs/1/$"))
     assert (count(disq, "annotation_study"), count(disq, "evaluation_run")) == (studies + 1, 1)
     page.goto("/people/2/")
-    page.get_by_role("button", name="Make a new password").click()
-    password = page.locator("#password").inner_text()
+    page.get_by_role("button", name="Make a new password").dblclick()
+    expect(page.locator("#password")).to_have_text(re.compile(r"[-\w]{16,}"))
+    hashes = disq.query("SELECT password FROM annotation_user ORDER BY id")
     page.reload()
-    expect(page.locator("#password")).to_have_text(password)
+    expect(page.get_by_text("shown only once")).to_be_visible()
+    assert disq.query("SELECT password FROM annotation_user ORDER BY id") == hashes
 
 
 def test_undo_after_revise_and_then_removal(sign_in, disq):

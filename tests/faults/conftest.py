@@ -80,7 +80,7 @@ def lab(_queued, broker, tmp_path):
 def assert_undisturbed(_queued, tmp_path_factory):
     """Waits for a site's run to end, and compares it with one that met no fault."""
     calm = _queued.copy(tmp_path_factory.mktemp("calm") / "home")
-    calm.shell("from annotation.jobs.working import work_until_idle; work_until_idle()")
+    calm.shell("from annotation.platform.jobs.working import work_until_idle; work_until_idle()")
     expected = _outcome(calm)
     assert len({answer[-2] for answer in expected["answers"]}) > 150
 

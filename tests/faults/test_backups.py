@@ -7,6 +7,8 @@ import pytest
 from tests.release.kept import RELEASES, lost_rows
 from tests.support.installation import ROOT, Installation
 
+pytestmark = pytest.mark.slow
+
 FACTS = """
 import json
 from annotation.models import Bank, Label, User
@@ -48,15 +50,15 @@ class Migration(migrations.Migration):
     ]
 """
 HALF_DELETE = """
-from annotation.jobs.batches import erase
+from annotation.platform.storage.batches import erase
 from annotation.models import Corpus, Study
 from disqsite.upkeep import deleting
-deleting.AT_ONCE_SECONDS = 0
+import annotation.models.jobs; annotation.models.jobs.SMALL = 0
 deleting.delete(None, Corpus.objects.get(), agreed=99)
 list(erase(Study._base_manager.all()))  # the job's first step
 """
 NEW_STUDY = """
-from annotation.jobs.working import work_until_idle
+from annotation.platform.jobs.working import work_until_idle
 from annotation.models import User
 from tests.support.lab import add_corpus, add_labels, add_study
 study = add_study(add_corpus("new"), [User.objects.get(username="rule-a")])
@@ -68,7 +70,11 @@ work_until_idle()
 @pytest.fixture(scope="module")
 def full(tmp_path_factory):
     site = Installation(tmp_path_factory.mktemp("full"))
-    site.shell("from tests.support.lab import fill_lab; fill_lab()")
+    site.shell(
+        "from evaluation.models import Audit\n"
+        "from tests.support.lab import fill_lab\n"
+        "Audit.objects.create(study=fill_lab().studies.get(), claims=[['D', 0, 0, '', '', None]])"
+    )
     return site
 
 
@@ -234,6 +240,13 @@ def test_every_releases_backup_restores_through_later_migrations(next_release, p
         site.run("backup", tmp_path / "again.zip")
         assert lost_rows(release, tmp_path / "again.zip") == []
         assert site.query("SELECT DISTINCT later FROM annotation_corpus") == [("migrated",)]
+
+
+def test_the_doctor_says_so_if_it_was_the_one_to_upgrade(full, next_release, tmp_path):
+    later = Installation(full.copy(tmp_path / "home").home, **next_release)
+    said = later.run("doctor").stdout
+    (copy,) = later.home.glob("before-upgrade-*")
+    assert str(copy) in said
 
 
 def test_an_upgrade_keeps_a_copy_and_its_data_is_refused_by_us(full, next_release, tmp_path):

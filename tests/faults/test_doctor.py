@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.installation import Installation
 from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def examine(site, fails):

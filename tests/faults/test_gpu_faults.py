@@ -5,16 +5,19 @@ import shlex
 import subprocess
 import sys
 
+import pytest
 import yaml
 
 from tests.support.installation import ROOT
+
+pytestmark = pytest.mark.slow
 
 WORKER_WITH_A_BROKEN_GPU = """
 import sys
 from unittest.mock import Mock
 from disqsite.startup import start_django
 start_django()
-from annotation.jobs.services import start_job
+from annotation.platform.jobs.services import start_job
 from annotation.models import Chunk
 from disqsite.worker import run_worker
 from django.conf import settings

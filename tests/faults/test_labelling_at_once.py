@@ -11,16 +11,18 @@ import pytest
 
 from tests.support.crowd import Annotator
 
-OVERLAP = 3
+pytestmark = pytest.mark.slow
+
 LAPSE = """UPDATE annotation_assignment SET held_until = now() WHERE id IN (
     SELECT id FROM annotation_assignment WHERE held_until IS NOT NULL AND id % 3 = 0
     FOR NO KEY UPDATE SKIP LOCKED)"""
 
 
-@pytest.fixture(scope="module")
-def site(_queued, tmp_path_factory):
+@pytest.fixture(scope="module", params=[2, 3])  # with 2, ties are broken
+def site(_queued, tmp_path_factory, request):
     site = _queued.copy(tmp_path_factory.mktemp("at-once") / "home")
-    made = site.shell(f"from tests.support.crowd import enrol; enrol(12, 1, {OVERLAP})")
+    site.overlap = request.param
+    made = site.shell(f"from tests.support.crowd import enrol; enrol(12, 1, {site.overlap})")
     urls = [site.serve("--queues", "none") and site.url for _ in range(2)]
     site.people = [
         Annotator(urls[number % 2], *json.loads(line), 0)
@@ -64,19 +66,24 @@ def test_the_overlap_is_exact_however_people_collide(site):
                 site.query(LAPSE)
 
     def finish(person):
-        reply = person.send([])
+        chance, reply = random.Random(person.member), person.send([])
         while reply["items"]:
-            reply = person.send([label(reply["items"][0]["token"], "yes")])
+            reply = person.send([label(reply["items"][0]["token"], chance.choice(["yes", "no"]))])
         assert reply["left"] == 0
 
     with ThreadPoolExecutor(len(site.people)) as pool:
-        for work in (fumble, finish):
+        for work in (fumble, finish, finish):  # a tie may open after someone has finished
             list(pool.map(work, site.people))
     assert [person.errors for person in site.people if person.errors] == []  # a deadlock is a 503
     assert site.query(
         "SELECT DISTINCT free, (SELECT COUNT(*) FROM annotation_assignment WHERE item_id = item.id "
-        "AND has_slot AND answer IN ('yes', 'no')) FROM annotation_item item"
-    ) == [(0, OVERLAP)]
+        "AND has_slot AND NOT third AND answer IN ('yes', 'no')) FROM annotation_item item"
+    ) == [(0, site.overlap)]
+    tied_and_third = site.query(
+        "SELECT DISTINCT COUNT(DISTINCT answer) FILTER (WHERE NOT third) = 2, SUM(third::int) "
+        "FROM annotation_assignment WHERE has_slot GROUP BY item_id"
+    )
+    assert set(tied_and_third) == {(False, 0), (True, int(site.overlap == 2))}
     assert site.query("SELECT id, done, given, late FROM annotation_member ORDER BY id") == (
         site.query(
             "SELECT member_id, SUM((answer != '')::int), SUM((answer IN ('yes', 'no'))::int), "

@@ -4,29 +4,33 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.lab import DEMO
+
+pytestmark = pytest.mark.slow
 
 PAUSED_IMPORT = f"""
 import signal; signal.signal(signal.SIGHUP, signal.SIG_DFL)  # nohup would have it ignored
 from pathlib import Path
 from disqsite.startup import start_django; start_django()
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from disq.readers import read_corpus
 import_corpus(None, "harbour", read_corpus(Path({str(DEMO)!r})), lambda written: input("paused\\n"))
 """
 
-# Another connection edits a discourse that the draft has yet to read, and then cancels the job.
-DISTURBED_DRAFT = """
+# Another connection edits a discourse that the freeze has yet to read, and then cancels the job.
+DISTURBED_FREEZE = """
 import time
 from concurrent.futures import ThreadPoolExecutor
-from annotation.banks import drafts, freezing
-from annotation.jobs import reporting
-from annotation.jobs.services import cancel_job
-from annotation.jobs.working import work_until_idle
+from annotation.banks import proposals, freezing
+from annotation.platform.jobs import reporting
+from annotation.platform.jobs.services import cancel_job
+from annotation.platform.jobs.working import work_until_idle
 from annotation.models import Bank, Job, Pair, User
 from tests.support.lab import add_corpus
 
-corpus, cases, other = add_corpus(), drafts._cases, ThreadPoolExecutor(1)
+corpus, cases, other = add_corpus(), proposals._cases, ThreadPoolExecutor(1)
 reporting.REPORT_SECONDS = 0.02
 
 def freeze(happen):
@@ -36,8 +40,9 @@ def freeze(happen):
                 other.submit(happen).result(timeout=20)
             yield case
 
-    drafts._cases = disturbed
-    job = freezing.start_freezing(User.objects.first(), corpus, {"policy": "all"}, freezes=True)
+    proposals._cases = disturbed
+    asked = freezing.Freezing(freezing.Rules(policy="all"), freezes=True)
+    job = freezing.start_freezing(User.objects.first(), corpus, asked)
     work_until_idle()
     job.refresh_from_db()
     print(job.state, [bank.pair_count for bank in Bank._base_manager.order_by("pk")])
@@ -48,16 +53,16 @@ def cancel_once_it_shows_progress():
     cancel_job(job)
 
 freeze(cancel_once_it_shows_progress)
-evidence = drafts.Evidence
+evidence = proposals.Evidence
 def edited_first(corpus):
     other.submit(lambda: Pair.objects.filter(number=1).update(state="excluded")).result(timeout=20)
     return evidence(corpus)
-drafts.Evidence = edited_first
+proposals.Evidence = edited_first
 freeze(lambda: None)
 """
 
 
-def test_a_draft_is_swept_once_its_process_is_gone_and_no_sooner(disq):
+def test_a_hidden_corpus_is_swept_once_its_process_is_gone_and_no_sooner(disq):
     command, pipe = [sys.executable, "-c", PAUSED_IMPORT], subprocess.PIPE
     with subprocess.Popen(command, env=disq.environment, stdin=pipe, stdout=pipe) as importing:
         assert importing.stdout.readline() == b"paused\n"
@@ -74,4 +79,4 @@ def test_a_draft_is_swept_once_its_process_is_gone_and_no_sooner(disq):
 
 
 def test_a_freeze_shows_progress_stops_on_cancel_and_reads_one_snapshot(disq):
-    assert disq.shell(DISTURBED_DRAFT).splitlines() == ["cancelled [35]", "done [35, 68]"]
+    assert disq.shell(DISTURBED_FREEZE).splitlines() == ["cancelled [35]", "done [35, 68]"]

@@ -20,6 +20,8 @@ from tests.support.lab import DEMO
 from tests.support.mock_endpoint import MODEL
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 EVALUATE = ["evaluate", MODEL, "--endpoint", "mock", "--bank", "demo", "--limit", str(DISCOURSES)]
 
 

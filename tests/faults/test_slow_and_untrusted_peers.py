@@ -3,18 +3,18 @@
 import json
 import socket
 import subprocess
-import sys
 import threading
 from contextlib import ExitStack
 
 import httpx
+import pytest
 from waitress import create_server
 
 from disqsite.server import SERVER_OPTIONS
-from disqsite.threads import THREADS, share_time
 from tests.support.installation import Installation
 from tests.support.servers import Redis, free_port
-from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def test_paused_downloads_hold_no_thread():
@@ -30,30 +30,6 @@ def test_paused_downloads_hold_no_thread():
             readers.enter_context(reader).sendall(b"GET /large HTTP/1.0\r\n\r\n")
             assert reader.recv(4) == b"HTTP"
         assert httpx.get(f"http://127.0.0.1:{server.effective_port}/", timeout=30).is_success
-    server.trigger.pull_trigger(server.close)
-
-
-def test_slow_requests_leave_a_thread_for_quick_ones():
-    def application(environment, start_response):
-        if environment["PATH_INFO"] == "/slow":
-            finished.wait()
-        start_response("200 OK", [])
-        return [b"done"]
-
-    finished, stopping, interval = threading.Event(), threading.Event(), sys.getswitchinterval()
-    server = create_server(application, host="127.0.0.1", port=0, **SERVER_OPTIONS)
-    pool = server.task_dispatcher
-    threading.Thread(target=server.run, daemon=True).start()
-    threading.Thread(target=share_time, args=(pool, stopping), daemon=True).start()
-    with ExitStack() as stack:
-        for undo in (lambda: sys.setswitchinterval(interval), stopping.set, finished.set):
-            stack.callback(undo)
-        for _ in range(2 * THREADS):
-            caller = socket.create_connection(("127.0.0.1", server.effective_port))
-            stack.enter_context(caller).sendall(b"GET /slow HTTP/1.0\r\n\r\n")
-        assert httpx.get(f"http://127.0.0.1:{server.effective_port}/", timeout=30).text == "done"
-        finished.set()
-        wait_for(lambda: len(pool.threads) == THREADS, 30)
     server.trigger.pull_trigger(server.close)
 
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.slow
+
 
 def start_worker(lab, fault=None):
     """Each has a data folder of its own, as on another host."""
@@ -184,7 +186,7 @@ def test_a_chunk_that_kills_every_worker(assert_undisturbed, lab):
 def redeliver(lab, times):
     """Puts one message on the queue, so many times."""
     lab.shell(
-        "from annotation.jobs.tasks import work\n"
+        "from annotation.platform.jobs.tasks import work\n"
         f"for _ in range({times}): work.apply_async(queue='interrogate', task_id='the-same')"
     )
 
@@ -196,4 +198,7 @@ def failure(lab):
 
 
 def resume(lab):
-    lab.shell("from annotation.jobs.services import Job, resume_job\nresume_job(Job.objects.get())")
+    lab.shell(
+        "from annotation.platform.jobs.services import Job, resume_job\n"
+        "resume_job(Job.objects.get())"
+    )

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from disq.errors import DisqError
 from disq.judging.examples import read_examples
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from disq.support.parsing import check_storable, parse_toml
 from tests.support.rst_files import link, write_rels

@@ -7,9 +7,9 @@ from uuid import uuid4
 
 from django.utils import timezone
 
-from annotation.accounts.services import create_user, limit_user
-from annotation.accounts.tokens import create_token
 from annotation.models import Bank, Corpus, Extraction, Label, Pair, Upload
+from annotation.platform.accounts.services import create_user, limit_user
+from annotation.platform.accounts.tokens import create_token
 from annotation.studies.design import curating, members
 from annotation.studies.design import services as design
 from annotation.studies.labelling import stages
@@ -60,7 +60,7 @@ def add_study():
     overdue = next(held for held in exchange(late, []).in_hand if held.item.kind == "sample")
     late.assignments.exclude(held_until=None).update(held_until=timezone.now() - timedelta(days=1))
     label(first, "yes no yes yes no yes yes flag no " + "yes yes no " * 6 + "skip yes yes")
-    label(second, "yes yes yes yes no no yes no " + "yes yes no " * 5)
+    label(second, "yes yes yes yes no no flag unflag yes no " + "yes yes no " * 5)
     send(late, overdue, "no")
     answered = list(second.assignments.filter(item__kind="sample", answer="yes").order_by("-pk"))
     send(second, answered[0], "undo")
@@ -84,4 +84,4 @@ def add_study():
 
 
 def delete_newest_bank():
-    assert delete(None, Bank.objects.latest("pk"), agreed=0) is None  # no rows are left to erase
+    delete(None, Bank.objects.latest("pk"), agreed=0)

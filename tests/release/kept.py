@@ -21,7 +21,10 @@ from tests.support.waiting import wait_for
 
 FIXTURES = ROOT / "tests/fixtures"
 RELEASES = sorted(path.parent for path in FIXTURES.glob("*/backup.zip"))
-RENAMED_COLUMNS = {("annotation.assignment", "has_place"): "has_slot"}
+RENAMED_COLUMNS = {
+    ("annotation.assignment", "has_place"): "has_slot",
+    ("annotation.member", "survey_in"): "stocktake_in",
+}
 _REPORT = r"(^|report-\d\.json|/report)/"
 # An exported folder asks today's questions. Its pairs must stay.
 _TASKS = r"\.zip/(questions\.jsonl|README\.md|tasks/.*)$|/resampled$"
@@ -29,7 +32,8 @@ _TASKS = r"\.zip/(questions\.jsonl|README\.md|tasks/.*)$|/resampled$"
 CORRECTED = {
     "0.1.0": rf"{_REPORT}(balanced|text_blind|auc|auc_ci)$|{_TASKS}",
     "0.2.0": rf"{_REPORT}(version|calibrated|balanced/(?!forms|asks)\w+)$|{_TASKS}"
-    r"|^ceiling\.json/.*/balanced$|^verdicts\.csv/\d+/claim$|judge/\d+/settings/protocol$",
+    r"|^ceiling\.json/.*/balanced$|^verdicts\.csv/\d+/claim$|judge/\d+/settings/protocol$"
+    r"|^changes\.json/pairs/\d+/detail$",
 }
 PORT = 28613  # a stored job holds its endpoint's address, so this can never change
 

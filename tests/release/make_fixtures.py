@@ -80,6 +80,10 @@ def exports():
         "run-4.jsonl": "disq export run 4",
         "run-5.jsonl": "disq export run 5",
         "verdicts.csv": "disq export verdicts mended --judge outside --format csv",
+        "audit.json": "GET /api/v1/audits/1/estimate/",
+        "labels-audit.jsonl": "disq export labels audit",
+        "bank-audited.jsonl": "disq export bank mended@4",
+        "run-carried.jsonl": "disq export run 7",
     }
 
 
@@ -102,12 +106,13 @@ def build(site, scratch):
         server.fault_for = lambda prompt: None
         mend(site, scratch, server.url)
         answer_studies(site, scratch)
+        audit(site, scratch)
     site.query("UPDATE annotation_chunk SET worker = 'host:1'")  # not this machine's name
     site.query("VACUUM")
 
 
 def mend(site, scratch, url):
-    """A second corpus is edited and screened. Run 4 asks its bank, and run 5 is made elsewhere."""
+    """A second corpus is edited. Run 4 asks its bank, and run 5 is made elsewhere."""
 
     def edit(discourse, action):
         change = {"corpus": 2, "discourse": discourse, "version": 0, "action": action}
@@ -126,7 +131,6 @@ def mend(site, scratch, url):
         "disq protocol add own.toml",
         f"disq endpoint add priced {url} --concurrency 1",
         f"disq endpoint price priced {MODEL} --input 1 --output 2",
-        f"disq screen mended --model {MODEL} --endpoint mock",
         f"disq evaluate {MODEL} --endpoint priced --max-cost 1 {asked}",
         "disq export answers 4 -o outside.jsonl",
         f"disq score outside.jsonl --model outside {asked}",
@@ -137,17 +141,17 @@ def mend(site, scratch, url):
     site.shell("from tests.release.fixture_rows import delete_newest_bank; delete_newest_bank()")
 
 
+def labels(site, study, rater, no=range(0, 40, 3), most=40):
+    items = site.query(f"SELECT name FROM annotation_item WHERE study_id = {study} ORDER BY id")
+    rows = [
+        {"item": name, "rater": rater, "label": "no" if n in no else "yes"}
+        for n, (name,) in enumerate(items[:most])
+    ]
+    return f"POST /api/v1/studies/{study}/labels/ {json.dumps({'labels': rows})}"
+
+
 def answer_studies(site, scratch):
     """Study 2 has labels that were withdrawn or set aside. Study 3 is a ceiling study."""
-
-    def labels(study, rater):
-        items = site.query(f"SELECT name FROM annotation_item WHERE study_id = {study} LIMIT 40")
-        rows = [
-            {"item": name, "rater": rater, "label": "yes" if n % 3 else "no"}
-            for n, (name,) in enumerate(items)
-        ]
-        return f"POST /api/v1/studies/{study}/labels/ {json.dumps({'labels': rows})}"
-
     second = {"name": "second", "corpus": 2, "size": 6, "judge": 3, "overlap": 3}
     steps = [
         "disq job list",
@@ -158,11 +162,32 @@ def answer_studies(site, scratch):
     [(gold,)] = site.query("SELECT MIN(id) FROM annotation_item WHERE kind = 'gold'")
     steps = [
         "disq job list",
-        *(labels(2, f"script-{name}") for name in "xyz"),
-        labels(3, "script-x"),
+        *(labels(site, 2, f"script-{name}") for name in "xyz"),
+        labels(site, 3, "script-x"),
         "disq labels withdraw second 2",
         "disq labels set-aside second script-y --reason Scripted.",
         f'POST /api/v1/items/{gold}/correct/ {{"right_answer": false}}',
+    ]
+    replay(site, steps, scratch)
+
+
+def audit(site, scratch):
+    """Run 6 reads well. Study 4 audits its bank, with a tie-break, and runs are carried over."""
+    step = "disq questions mended@2"
+    asked = map(json.loads, replay(site, [step], scratch)[step].splitlines())
+    rows = [f"{q['id']},{q['expected'] != (n // 2 % 9 == 0)}" for n, q in enumerate(asked)]
+    (scratch / "reader.csv").write_text("\n".join(["id,answer", *rows]))
+    steps = [
+        "disq score reader.csv --bank mended@2 --model reader",
+        "disq audit mended@2 --study audit --budget 80",
+    ]
+    replay(site, steps, scratch)
+    steps = [
+        "disq job list",
+        labels(site, 4, "script-x"),
+        labels(site, 4, "script-y", no=range(3, 40, 3)),
+        labels(site, 4, "script-z", most=1),
+        "disq audit mended@2 --freeze",
     ]
     replay(site, steps, scratch)
 

@@ -19,6 +19,8 @@ from tests.support.installation import ROOT, Installation
 from tests.support.model_servers import hub_model
 from tests.support.tiny_models import write_tiny_model
 
+pytestmark = pytest.mark.slow
+
 
 def from_wheel(folder):
     # Without --sdist or --wheel, `build` makes the wheel from the sdist.
@@ -66,9 +68,7 @@ def assert_every_kind_of_page_opens(browser):
     assert {*((name,) for name in pages), ("run", "pdf")} <= set(map(kind_of, replies))
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
-def test_the_main_job_runs_from_an_install(source, tmp_path, monkeypatch):
-    hub_model("FacebookAI/roberta-base")
+def installed(source, tmp_path, monkeypatch):
     place = tmp_path / "environment"
     venv.create(place)
     packages = sysconfig.get_path("purelib", vars={"base": place})
@@ -79,12 +79,27 @@ def test_the_main_job_runs_from_an_install(source, tmp_path, monkeypatch):
     subprocess.run(
         [python, "-m", "pip", "install", *options, source(tmp_path / "dist")], check=True
     )
-    model = write_tiny_model(tmp_path / "model")
 
     monkeypatch.setattr(sys, "executable", os.fspath(python))
     disq = Installation(tmp_path / "home", PYTHONPATH="", HF_HUB_OFFLINE="1")
     assert disq.shell("import disq; print(disq.__file__)").startswith(packages)
     assert b"evaluate" in subprocess.check_output([place / "bin" / "disq", "--help"])
+    return disq
+
+
+def test_an_install_from_git_has_its_pages(tmp_path, monkeypatch):
+    disq = installed(from_git, tmp_path, monkeypatch)
+    try:
+        disq.serve("--queues", "none")
+        for address in ("/sign-in/", "/static/site.css"):
+            assert httpx.get(disq.url + address).is_success
+    finally:
+        disq.stop()
+
+
+def test_the_main_job_runs_from_a_wheel(tmp_path, monkeypatch):
+    hub_model("FacebookAI/roberta-base")
+    disq, model = installed(from_wheel, tmp_path, monkeypatch), write_tiny_model(tmp_path / "model")
     try:
         server = disq.serve("--demo", "--queues", "light")
         disq.run("extract", "demo", "--all")

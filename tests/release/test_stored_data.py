@@ -15,15 +15,22 @@ from tests.support.banks import LISTED_FILE
 from tests.support.installation import ROOT, Installation
 from tests.support.waiting import wait_for
 
-AS_THEN = f" --protocol {LISTED_FILE}"
+pytestmark = pytest.mark.slow
+
+BEFORE_THE_DRAW = [FIXTURES / "0.1.0", FIXTURES / "0.2.0"]  # of counterfactuals, in `standard`
+before_the_draw = pytest.mark.parametrize(
+    "release", BEFORE_THE_DRAW, indirect=True, ids=lambda path: path.name
+)
 
 
-def as_then(step):
+def as_then(step, release):
     """Make a step that asked under that release's `standard` ask the same questions today."""
+    if release not in BEFORE_THE_DRAW:
+        return step
     if "/questions/" in step:
         return step + "&protocol=standard+(edited)"
-    if re.match("disq (questions|evaluate) (?!.*paper)", step):
-        return step.replace(" --protocol standard", "") + AS_THEN
+    if re.match("disq (questions|evaluate|judge) (?!.*paper)", step):
+        return step.replace(" --protocol standard", "") + f" --protocol {LISTED_FILE}"
     return step
 
 
@@ -56,7 +63,9 @@ def site(request, release, tmp_path):
 
 
 def test_every_row_and_every_export_is_as_the_release_left_it(site, release, exported, tmp_path):
-    steps = {name: as_then(step) for name, step in exported["steps.json"]["exports"].items()}
+    steps = {
+        name: as_then(step, release) for name, step in exported["steps.json"]["exports"].items()
+    }
     first = ["disq backup again.zip", f"disq protocol add {LISTED_FILE}"]
     given = replay(site, [*first, *steps.values()], tmp_path)
     assert lost_rows(release, tmp_path / "again.zip") == []
@@ -85,6 +94,7 @@ def test_stored_runs_keep_their_prompts_scores_and_leaderboards(site, exported, 
         assert ranked[run["id"]] == (run["leaderboard"], pytest.approx(score))
 
 
+@before_the_draw
 def test_stored_studies_keep_the_statement_of_conjunction(site):
     shown = site.shell(
         "from annotation.models import Study\n"
@@ -93,6 +103,7 @@ def test_stored_studies_keep_the_statement_of_conjunction(site):
     assert set(shown.splitlines()) == {"Event 1 contributes to the same situation as Event 2"}
 
 
+@before_the_draw
 def test_stored_runs_are_rescored_from_their_answers(site, exports_folder, exported, tmp_path):
     steps = [f"GET /api/v1/runs/{run}/report/" for run in (1, 2)]
     given = replay(site, steps, tmp_path)
@@ -116,7 +127,9 @@ def test_the_unfinished_run_goes_on_and_asks_nothing_twice(site, by, release, ex
     results = ["disq export answers 3", "GET /api/v1/runs/3/report/"]
     with scripted_model() as server:
         if by == "command":
-            given = replay(site, [as_then(exported["steps.json"]["resume"]), *results], tmp_path)
+            given = replay(
+                site, [as_then(exported["steps.json"]["resume"], release), *results], tmp_path
+            )
         else:
             site.start("worker", "--queues", "interrogate")
             replay(site, [f"POST /api/v1/jobs/{job}/resume/"], tmp_path)
@@ -138,10 +151,15 @@ def test_the_unfinished_run_goes_on_and_asks_nothing_twice(site, by, release, ex
 
 
 @pytest.mark.parametrize("site", ["data folder"], indirect=True)
-def test_a_new_run_joins_the_stored_leaderboard_and_reuses_its_answers(site, exported, tmp_path):
+def test_a_new_run_joins_the_stored_leaderboard_and_reuses_its_answers(
+    site, release, exported, tmp_path
+):
     old = exported["api-runs.json"]["results"][0]
     new = exported["api-runs.json"]["count"] + 1
-    steps = [as_then(exported["steps.json"]["resume"]) + " --reuse", f"GET /api/v1/runs/{new}/"]
+    steps = [
+        as_then(exported["steps.json"]["resume"], release) + " --reuse",
+        f"GET /api/v1/runs/{new}/",
+    ]
     steps += [f"disq export answers {new}", f"GET /leaderboards/{old['leaderboard']}/"]
     with scripted_model() as server:
         given = replay(site, steps, tmp_path)
@@ -154,9 +172,11 @@ def test_a_new_run_joins_the_stored_leaderboard_and_reuses_its_answers(site, exp
 
 
 @pytest.mark.parametrize("site", ["data folder"], indirect=True)
-def test_a_stored_judge_is_carried_on(site, exported, tmp_path):
+def test_a_stored_judge_is_carried_on(site, release, exported, tmp_path):
     stored = exported["api-judges.json"]["results"][1]
-    step = f"disq judge demo --model {stored['model_name']} --endpoint mock --json{AS_THEN}"
+    step = as_then(
+        f"disq judge demo --model {stored['model_name']} --endpoint mock --json", release
+    )
     site.query(
         "DELETE FROM annotation_verdict WHERE id = (SELECT MAX(id) FROM annotation_verdict "
         f"WHERE judge_id = {stored['id']})"
@@ -175,8 +195,9 @@ def test_an_exported_bank_loads_with_the_same_hash(exports_folder, exported, kin
         assert disq.load_bank(path).hash == bank["hash"]
 
 
-def test_exported_runs_and_their_protocol_open_in_an_empty_data_folder(tmp_path):
-    unpack(FIXTURES / "0.2.0", "exports", tmp_path)
+@pytest.mark.parametrize("release", RELEASES[1:], indirect=True, ids=lambda path: path.name)
+def test_exported_runs_and_their_protocol_open_in_an_empty_data_folder(release, tmp_path):
+    unpack(release, "exports", tmp_path)
     steps = ["disq import bank-4.jsonl --name mended", "disq protocol add protocol.toml"]
     steps += [f"disq import-run run-{run}.jsonl" for run in (4, 5)]
     exports = [f"disq export answers {run}" for run in (1, 2)]
@@ -217,8 +238,9 @@ def test_a_corpus_is_read_from_python_as_the_manual_teaches(tmp_path):
     assert list(content.skipped_counts.values()) == [1]
 
 
-def test_the_first_release_is_kept():
-    assert ROOT / "tests/fixtures/0.1.0" in RELEASES
+def test_every_release_is_kept():
+    listed = re.findall(r"^## (\d\S+)", (ROOT / "CHANGELOG.md").read_text(), re.MULTILINE)
+    assert {release.name for release in RELEASES} == {"0.1.0", *listed}
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,11 @@
 """Release 0.1.0 kept no record of an import of labels, so a migration makes one."""
 
+import pytest
+
 from tests.release.kept import FIXTURES, parsed, unpack
 from tests.support.installation import Installation
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_first_releases_import_of_labels_can_be_withdrawn(tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 from disq.banks.bank import Bank, make_bank
 from disq.banks.dataset_folder import dataset_files
 from disq.banks.questionnaire import Questionnaire
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.records import Discourse, Event, Pair
 
 DEMO = files("disqsite.demo") / "corpus.jsonl"
@@ -48,7 +48,7 @@ def rows_of(text):
 
 
 def write_dataset(bank, folder):
-    for name, lines in dataset_files(bank).items():
+    for name, lines in dataset_files(bank, restricted_text=True).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("".join(lines), encoding="utf-8")
     return folder

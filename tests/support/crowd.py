@@ -34,7 +34,7 @@ def write_copies(folder, count):
 
 
 def add_copies(count):
-    from annotation.importing.services import import_corpus
+    from annotation.corpora.importing.services import import_corpus
     from disq.readers import read_corpus
 
     with tempfile.TemporaryDirectory() as folder:
@@ -47,7 +47,7 @@ def enrol(people, copies, overlap):
     from django.urls import reverse
 
     from annotation.models import User
-    from annotation.studies.labelling.own_labels import browser_key
+    from annotation.studies.labelling.saving import browser_key
 
     users = [User.objects.create(username=f"script{number}") for number in range(people)]
     study = add_study(add_copies(copies), users, size=None, sampling="all", overlap=overlap)

@@ -5,10 +5,10 @@ from typer.testing import CliRunner
 
 from annotation.banks.selectors import load_bank
 from annotation.banks.services import freeze_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Pair
 from annotation.studies.design import services as design
-from annotation.studies.results.adjudication import adjudicate
+from annotation.studies.results.adjudication import adjudicate, standing_rulings, withdraw_ruling
 from disq.readers import ReadOptions, read_corpus
 from disqsite.cli import app
 from tests.support.studies import Annotator
@@ -30,7 +30,9 @@ def corpus(tmp_path):
 
 @pytest.fixture
 def study(corpus):
-    return design.create_study(None, name="s", corpus=corpus, sampling="all", overlap=2)
+    return design.create_study(
+        None, name="s", corpus=corpus, sampling="all", overlap=2, counterfactuals=0
+    )
 
 
 def add_judge(corpus, name, verdicts):
@@ -44,7 +46,11 @@ def add_judge(corpus, name, verdicts):
 
 def rule(study, **holds):
     for name, value in holds.items():
-        adjudicate(None, study.items.get(pair__event2__text=name), value)
+        item = study.items.get(pair__event2__text=name)
+        if value is None:
+            withdraw_ruling(None, standing_rulings(study)[item.pk])
+        else:
+            adjudicate(None, item, value)
 
 
 def label(study, person, **answers):

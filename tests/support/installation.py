@@ -33,7 +33,10 @@ class Installation:
         # These would lead to the servers of whoever runs the tests.
         private = ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "CELERY_BROKER_URL", "DISQ_URL")
         inherited = {name: value for name, value in os.environ.items() if name not in private}
-        return inherited | {"DISQ_HOME": str(self.home), "PYTHONPATH": str(ROOT)} | self.variables
+        own = {"DISQ_HOME": str(self.home), "PYTHONPATH": str(ROOT)}
+        if "PYTHONPATH" not in self.variables:  # another checkout has no such settings
+            own["DJANGO_SETTINGS_MODULE"] = "tests.process_settings"
+        return inherited | own | self.variables
 
     def copy(self, home):
         shutil.copytree(self.home, home)

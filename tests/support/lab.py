@@ -18,7 +18,7 @@ def tokens_for(prompt):
 
 
 def add_corpus(name="demo"):
-    from annotation.importing.services import import_corpus
+    from annotation.corpora.importing.services import import_corpus
     from disq.readers import read_corpus
 
     return import_corpus(None, name, read_corpus(DEMO))
@@ -27,7 +27,7 @@ def add_corpus(name="demo"):
 def add_study(corpus, annotators, name="pilot", **design):
     from annotation.studies.design.services import create_study
 
-    design = {"size": 8, "overlap": len(annotators)} | design
+    design = {"size": 8, "overlap": len(annotators), "counterfactuals": 0} | design
     study = create_study(None, name=name, corpus=corpus, annotators=annotators, **design)
     study.members.update(read_guidelines=True)
     return study
@@ -54,7 +54,7 @@ def add_withdrawn_import(study):
 def launch_run(bank, url, limit=2, concurrency=4, **plan):
     from annotation.models import Endpoint
     from disq.banks.selection import Selection
-    from disq.questions.protocol import load_protocol
+    from disq.questioning.protocol import load_protocol
     from evaluation.runs.plans import Plan
     from evaluation.runs.services import launch
 
@@ -68,14 +68,14 @@ def launch_run(bank, url, limit=2, concurrency=4, **plan):
 
 def fill_lab():
     """Puts rows into every table that a backup holds."""
-    from annotation.accounts.services import create_user, limit_user
-    from annotation.accounts.tokens import create_token
     from annotation.banks.services import freeze_bank
-    from annotation.jobs.working import work_until_idle
     from annotation.models import DeletedBank, Extraction, Submission, Upload
-    from annotation.protocols.services import add_protocol
-    from annotation.review.drafts import Change
+    from annotation.platform.accounts.services import create_user, limit_user
+    from annotation.platform.accounts.tokens import create_token
+    from annotation.platform.jobs.working import work_until_idle
+    from annotation.platform.protocols.services import add_protocol
     from annotation.review.services import edit, undo
+    from annotation.review.working_copies import Change
     from annotation.studies.design.members import create_invite
     from annotation.studies.results.adjudication import adjudicate
     from annotation.studies.results.corrections import correct_item
@@ -95,7 +95,7 @@ def fill_lab():
     reader = create_user(None, "reader", "researcher", PASSWORD)
     limit_user(None, reader, limited=True, corpora=[corpus], studies=[study])
     create_token(None, reader, "laptop")
-    Submission.objects.create(key="a form", user=reader, page=b"masked")
+    Submission.objects.create(key="a form", user=reader)
     add_protocol(None, b'extends = "standard-zh"', "own.toml")
     DeletedBank.objects.create(name="gone", version=1)
     Extraction.objects.create(

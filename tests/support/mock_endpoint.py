@@ -127,7 +127,8 @@ class MockEndpoint(ThreadingHTTPServer):
         }
         if not hidden:
             usage["completion_tokens_details"] = {"reasoning_tokens": thought}
-        return 200, {"model": self.served_as, "choices": [choice], "usage": usage}
+        mark = {"system_fingerprint": "fp_ollama"} if style == "ollama" else {}
+        return 200, {"model": self.served_as, "choices": [choice], "usage": usage, **mark}
 
     def _thinks(self, body):
         switch = body.get("thinking", {}).get("type")
@@ -177,10 +178,19 @@ def _pieces(reply):
     ]
     parts.append({"delta": {}, "finish_reason": choice.get("finish_reason", "stop")})
     usage = {"choices": [], "usage": reply.get("usage")}
-    return [*({"model": reply.get("model"), "choices": [part]} for part in parts), usage]
+    facts = {key: reply.get(key) for key in ("model", "provider", "system_fingerprint")}
+    return [*(facts | {"choices": [part]} for part in parts), usage]
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        """Lists the loaded models, as Ollama does."""
+        loaded = {"models": [{"name": f"{MODEL}:latest", "context_length": 4096}]}
+        self.send_response(200 if self.path == "/api/ps" else 404)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps(loaded).encode())
+
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))

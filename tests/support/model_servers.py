@@ -107,6 +107,7 @@ def ollama_server(folder):
     (Path(folder) / "Modelfile").write_text("\n".join(lines))
     port = free_port()
     own = {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+    own["OLLAMA_CONTEXT_LENGTH"] = "512"  # so that a test can soon fill it
     with _running(["ollama", "serve"], folder, port, "api/version", os.environ | own) as url:
         create = ["ollama", "create", "smol"]
         subprocess.run(create, cwd=folder, env=os.environ | own, check=True, capture_output=True)

@@ -50,7 +50,7 @@ def radars(exhibit):
     series = dict(zip(colours, _texts(legend.get_texts()), strict=True))
     panels = {}
     for axes in figure.axes:
-        spokes = {text.xy[0]: text.get_text() for text in axes.texts}
+        spokes = dict(zip(axes.get_xticks(), _texts(axes.get_xticklabels()), strict=True))
         panels[axes.get_title()] = {
             series[line.get_color()]: {spokes[angle]: r for angle, r in line.get_xydata()[:-1]}
             for line in axes.lines

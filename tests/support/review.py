@@ -7,7 +7,7 @@ import openpyxl
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Event, Pair
 from disq import records
 from disq.readers import CorpusContent

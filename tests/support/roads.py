@@ -6,12 +6,12 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from typer.testing import CliRunner
 
-from annotation.banks.drafts import EmptyBank
+from annotation.banks.proposals import EmptyBank
 from annotation.banks.services import freeze_bank
 from annotation.models import Bank
 from annotation.review import services as review
-from annotation.review.drafts import Change, load_drafts
-from annotation.studies.results.adjudication import adjudicate
+from annotation.review.working_copies import Change, load_copies
+from annotation.studies.results.adjudication import adjudicate, withdraw_ruling
 from disqsite.cli import app
 from tests.support.review import Sheet
 
@@ -64,7 +64,7 @@ def freeze(road, client, corpus, **choices):
 
 def edit(road, client, corpus, number, cells=None, **change):
     """Saves one edit of a discourse. A sheet gets `cells`, in the row of the change's pair."""
-    [draft] = load_drafts(corpus, [number])
+    [working] = load_copies(corpus, [number])
     if road == "sheet" and cells:
         sheet = Sheet(client, corpus)
         own = [row for row in sheet.rows if row["discourse"] == str(number)]
@@ -72,23 +72,34 @@ def edit(road, client, corpus, number, cells=None, **change):
         sheet.confirm()
     elif road == "page":
         address = reverse("review-edit", args=[corpus.pk, number])
-        client.post(address, {"version": draft.version, **change})
+        client.post(address, {"version": working.version, **change})
     elif road == "python":
         review.edit(None, corpus, number, Change(**change))
     else:
-        rest(client, "edits", corpus=corpus.pk, discourse=number, version=draft.version, **change)
-    return corpus.edits.get(discourse_number=number, pk__gt=draft.version)
+        rest(client, "edits", corpus=corpus.pk, discourse=number, version=working.version, **change)
+    return corpus.edits.get(discourse_number=number, pk__gt=working.version)
 
 
 def rule_on(road, client, user, item, holds):
-    """Rules on an item, or with None withdraws the user's ruling."""
     if road == "page":
         address = reverse("study-item", args=[item.study_id, item.pk])
-        client.post(address, {"ruling": {True: "yes", False: "no", None: "withdraw"}[holds]})
+        client.post(address, {"ruling": "yes" if holds else "no"})
     elif road == "rest":
         rest(client, f"items/{item.pk}/adjudicate", holds=holds)
     else:
         adjudicate(user, item, holds)
+
+
+def withdraw_last_ruling(road, client, user, item):
+    withdrawn = item.adjudications.exclude(withdraws=None).values("withdraws")
+    own = item.adjudications.filter(created_by=user, withdraws=None)
+    ruling = own.exclude(pk__in=withdrawn).latest("pk")
+    if road == "page":
+        client.post(reverse("study-item", args=[item.study_id, item.pk]), {"withdraw": ruling.pk})
+    elif road == "rest":
+        rest(client, f"rulings/{ruling.pk}/withdraw")
+    else:
+        withdraw_ruling(user, ruling)
 
 
 def import_label(road, client, folder, item, rater, label):

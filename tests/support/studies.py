@@ -5,13 +5,13 @@ import uuid
 from django.test import Client
 from django.urls import reverse
 
-from annotation.accounts.services import create_user
-from annotation.importing.services import import_corpus
-from annotation.models import Assignment, Corpus, Item, User
+from annotation.corpora.importing.services import import_corpus
+from annotation.models import Assignment, Corpus, Item, Label, User
+from annotation.platform.accounts.services import create_user
 from annotation.studies.design import browsing, curating, members
 from annotation.studies.design import services as design
 from annotation.studies.labelling import stages
-from annotation.studies.labelling.own_labels import browser_key
+from annotation.studies.labelling.saving import browser_key
 from disq.readers import read_corpus
 from tests.support.banks import DEMO
 from tests.support.installation import PASSWORD
@@ -25,6 +25,7 @@ def demo_corpus():
 
 
 def make_study(name="check", size=22, **options):
+    options.setdefault("counterfactuals", 0)
     return design.create_study(None, name=name, corpus=demo_corpus(), size=size, **options)
 
 
@@ -93,11 +94,30 @@ class Annotator:
         return reply
 
 
+def in_order_given(item):
+    """The assignments with a Yes or No that may count, in the order of their first such label."""
+    labels = Label.objects.filter(assignment__item=item, action__in=["yes", "no"], applied=True)
+    given = dict.fromkeys(
+        one.assignment for one in labels.select_related("assignment").order_by("pk")
+    )
+    return [one for one in given if one.answer in ("yes", "no") and not one.set_aside]
+
+
 def assert_places_add_up(study):
     study.refresh_from_db()
     for item in study.items.filter(kind__in=["sample", "counterfactual"], excluded=False):
         placed = list(item.assignments.filter(has_slot=True))
-        assert item.free + len(placed) == study.overlap
+        wanted = study.overlap
+        if study.tiebreak and study.overlap == 2 and not study.bank_id:
+            answers = in_order_given(item)
+            wanted += len({one.answer for one in answers[:2]}) == 2
+            assert {one for one in placed if one.answer} == set(answers[:wanted])
+            assert list(item.assignments.filter(third=True)) == answers[2:wanted]
+            assert sorted(item.votes) == sorted(one.answer[0] for one in answers[:wanted])
+        else:
+            assert not item.votes
+            assert not item.assignments.filter(third=True)
+        assert item.free + len(placed) == wanted
         assert all(one.answer in ("yes", "no") or one.held_until for one in placed)
         if item.assignments.filter(has_slot=False, answer__in=["yes", "no"], set_aside=False):
             assert not item.free

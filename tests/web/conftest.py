@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 
 import disqsite.celery  # noqa: F401
-from annotation.accounts.services import create_user
+from annotation.platform.accounts.services import create_user
 from tests.support.installation import PASSWORD
 from tests.web.running import bank, server  # noqa: F401
 

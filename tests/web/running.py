@@ -5,14 +5,14 @@ import zlib
 import pytest
 
 from annotation.banks.selectors import load_bank
-from annotation.importing.services import import_corpus
-from annotation.jobs.working import work_until_idle
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Endpoint
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.endpoint.trials import HARD_QUESTION, QUESTION
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from evaluation.runs.plans import Plan
 from evaluation.runs.services import launch

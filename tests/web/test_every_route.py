@@ -6,8 +6,8 @@ import pytest
 from django.test import Client
 from django.urls import URLResolver, get_resolver, reverse
 
-from annotation.accounts.services import create_user
 from annotation.models import Assignment, Invite, Item, Label, User, Verdict
+from annotation.platform.accounts.services import create_user
 from annotation.studies.design import members
 from annotation.studies.design import services as design
 from tests.support.installation import PASSWORD
@@ -103,6 +103,9 @@ def test_someone_who_was_not_given_a_study_finds_none_of_it(study, role, as_user
     User.objects.filter(pk=outsider.pk).update(limited=True)
     Invite.objects.update(uses_left=0)
     for name, reply in replies(as_user(outsider), study):
+        if name == "study-labels" and reply.status_code == 400:  # it reads its body first
+            body = {"member": "1-1", "labels": []}
+            reply = as_user(outsider).post(reply.wsgi_request.path, body, "application/json")
         if name and name.startswith("study"):
             assert reply.status_code in (403, 404, 405), name
 

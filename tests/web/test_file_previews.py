@@ -7,9 +7,9 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 import disq
-from annotation.access import uploads_for
 from annotation.banks.selectors import load_bank
-from annotation.models import Label, Member, Upload, Verdict
+from annotation.models import Label, Member, UploadPart, Verdict
+from annotation.platform.access import uploads_for
 from evaluation.ceilings.services import create_ceiling
 from evaluation.models import Run
 from tests.support.roads import go_on, send_file
@@ -40,7 +40,12 @@ def test_labels_are_asked_about_previewed_and_then_stored(study, admin, research
     assert "question" in go_on(client, asked, confirm="").context
 
     page = choose(client, asked, leave_out=["final"])
-    assert page.context["preview"].counts == {"Items": 4, "Raters": 2, "Labels": 8, "New labels": 8}
+    assert dict(page.context["preview"].counts) == {
+        "Items": 4,
+        "Raters": 2,
+        "Labels": 8,
+        "New labels": 8,
+    }
     assert (Label.objects.count(), Member.objects.count(), uploads_for(admin).count()) == (0, 0, 0)
     assert "Choose it again" in go_on(as_user(researcher), page, confirm="").text
 
@@ -48,7 +53,7 @@ def test_labels_are_asked_about_previewed_and_then_stored(study, admin, research
     assert "imported: 8." in go_on(client, page, confirm="").text
     assert sorted(member.name for member in Member.objects.all()) == ["Kim", "Lee"]
     assert "Choose it again" in go_on(client, page, confirm="").text
-    assert not Upload.objects.exists()
+    assert not UploadPart.objects.exists()
 
 
 def test_columns_can_be_named_without_sending_the_file_again(study, admin, as_user):
@@ -57,7 +62,16 @@ def test_columns_can_be_named_without_sending_the_file_again(study, admin, as_us
     page = client.post(reverse("study-import", args=[study.pk]), {"file": file})
     assert "no column rater" in page.context["problem"]
     page = go_on(client, page, change="", rater_column="Wer")
-    assert page.context["preview"].rows == [(name, "Kim", "Yes")]
+    assert page.context["preview"].rows == [[name, "Kim", "Yes"]]
+
+
+def test_a_name_in_a_doubtful_code_page_is_asked_about(study, admin, as_user):
+    client, text = as_user(admin), f"item,rater,label\n{study.items.first().name},ayşe,yes"
+    file = SimpleUploadedFile("sent.csv", text.encode("cp1254"))
+    asked = client.post(reverse("study-import", args=[study.pk]), {"file": file})
+    assert "ayşe" in asked.text and "ayþe" in asked.text
+    go_on(client, choose(client, asked, encoding="cp1254"), confirm="")
+    assert Member.objects.get().name == "ayşe"
 
 
 def test_a_ceiling_study_takes_its_own_answer_words(bank, admin, as_user):
@@ -76,7 +90,7 @@ def test_a_confidence_is_not_taken_for_the_probability_of_yes(study, admin, as_u
     )
     address = reverse("corpus-import-verdicts", args=[study.corpus_id])
     page = choose(client, client.post(address, {"file": file_of(*rows)}), probability_of="verdict")
-    assert page.context["preview"].counts == {"Verdicts": 2, "Yes": 1, "No": 1}
+    assert dict(page.context["preview"].counts) == {"Verdicts": 2, "Yes": 1, "No": 1}
     stored = Verdict.objects.filter(judge__name="sent").order_by("pk")
     assert not stored.exists()
     go_on(client, page, confirm="")
@@ -97,7 +111,11 @@ def test_answers_are_asked_about_on_the_page_and_over_rest(bank, admin, as_user)
     form |= {"feature": "none", "reasoning": "off"}
     page = client.post("/runs/score/", form | {"file": file_of(*rows)})
     page = choose(client, page, columns={"answer": "prediction"})
-    assert page.context["preview"].counts == {"Answers": len(asked), "True": 0, "False": len(asked)}
+    assert dict(page.context["preview"].counts) == {
+        "Answers": len(asked),
+        "True": 0,
+        "False": len(asked),
+    }
     assert not Run.objects.exists()
     go_on(client, page, confirm="")
     assert Run.objects.get().report["overall"]["targeted"] == 0

@@ -7,11 +7,11 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from annotation.accounts.services import change_account, limit_user
-from annotation.accounts.tokens import user_for_token
 from annotation.models import ApiToken, Invite, Study, Submission, User
+from annotation.pages.common import once
+from annotation.platform.accounts.services import change_account, limit_user
+from annotation.platform.accounts.tokens import user_for_token
 from annotation.studies.design import services as design
-from annotation.web import once
 from tests.support.installation import PASSWORD
 from tests.support.studies import demo_corpus, make_study
 
@@ -58,7 +58,7 @@ def test_a_repeat_of_an_unfinished_form_does_nothing(admin, as_user, monkeypatch
     assert (client.post(address, form).status_code, Invite.objects.count()) == (409, 1)
 
 
-def test_a_reload_shows_the_same_password_or_token(admin, researcher, as_user):
+def test_a_double_click_makes_one_password_or_token_which_is_shown_once(admin, researcher, as_user):
     client = as_user(admin)
     for address, values in [
         (reverse("person-new"), {"name": "new", "role": "annotator"}),
@@ -66,20 +66,21 @@ def test_a_reload_shows_the_same_password_or_token(admin, researcher, as_user):
         (reverse("account"), {"name": "laptop"}),
     ]:
         form = opened(client, reverse("people"), **values)
-        first, second = (secret_in(client.post(address, form)) for _ in range(2))
+        first, second = (client.post(address, form).url for _ in range(2))
+        secret = secret_in(client.get(second))
         assert first == second
-        assert user_for_token(first) or any(one.check_password(first) for one in User.objects.all())
-        assert not any(first.encode() in bytes(one.page) for one in Submission.objects.all())
+        assert user_for_token(secret) or any(u.check_password(secret) for u in User.objects.all())
+        assert secret not in client.get(second, follow=True).text + str(dict(client.session))
     assert ApiToken.objects.count() == 1
 
 
 def test_a_former_admin_is_not_shown_a_password_again(admin, researcher, annotator, as_user):
     client, address = as_user(admin), reverse("person-password", args=[annotator.pk])
     form = opened(client, reverse("people"))
-    assert secret_in(client.post(address, form))
+    shown_at = client.post(address, form).url
     change_account(None, researcher, role="admin", active=True)
     change_account(None, admin, role="researcher", active=True)
-    assert client.post(address, form).status_code == 403
+    assert client.get(shown_at).status_code == 403
 
 
 def test_an_older_page_keeps_a_colleagues_switch_off_and_limits(admin, researcher, as_user):

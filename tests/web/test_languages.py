@@ -2,27 +2,30 @@
 
 import json
 import tomllib
+from dataclasses import replace
 from urllib.parse import unquote
 
 import pytest
 from django.core.files.base import ContentFile
 from django.urls import reverse
 
+import disq
 from annotation.banks.services import freeze_bank
-from annotation.endpoints.model_choice import describe_model
-from annotation.importing.services import import_corpus
-from annotation.jobs.working import work_until_idle
-from annotation.judging.languages import tagger_warnings
-from annotation.judging.services import Extracting, Judging, start_extraction, start_judging
+from annotation.corpora.importing.services import import_corpus
+from annotation.events.languages import tagger_warnings
+from annotation.events.services import Extracting, start_extraction
+from annotation.judges.services import Judging, start_judging
 from annotation.models import Corpus, Pair, ProtocolFile
-from annotation.protocols.selectors import installed_protocol, protocol_text
-from annotation.protocols.services import add_protocol, remove_protocol
+from annotation.pages.common.helpers import download
+from annotation.platform.endpoints.model_choice import describe_model
+from annotation.platform.jobs.working import work_until_idle
+from annotation.platform.protocols.selectors import installed_protocol, protocol_text
+from annotation.platform.protocols.services import add_protocol, remove_protocol
 from annotation.studies.design.services import create_study
 from annotation.studies.display import locate
 from annotation.studies.results.label_files import sheet_lines
-from annotation.web.pages import download
 from disq.errors import DisqError
-from disq.questions.protocol_files import shipped_text
+from disq.questioning.protocol_files import shipped_text
 from disq.readers import ReadOptions, read_corpus
 from evaluation.models import Experiment
 from tests.support.banks import LISTED
@@ -52,14 +55,15 @@ def imported(tmp_path):
 def judged(imported, server):
     corpus = imported("deu")
     server.tokens = lambda prompt: [(" Ja", 0.45), ("Yes", 0.3), ("Nein", 0.15)]
-    start_extraction(None, corpus, WHOLE, Judging(describe_model(MODEL, "auto", server.endpoint)))
+    start_extraction(
+        None, corpus, replace(WHOLE, then=Judging(describe_model(MODEL, "auto", server.endpoint)))
+    )
     work_until_idle()
     return corpus
 
 
 def test_the_tagger_warns_of_german_and_refuses_it_once_stated(imported, admin, as_user):
-    corpus = imported("")
-    assert "2 of 2" in tagger_warnings(corpus)[0]
+    corpus = imported("en")
     assert "not look English" in as_user(admin).get(reverse("corpus-build", args=[corpus.pk])).text
     corpus = imported("de")
     assert tagger_warnings(corpus) == []
@@ -67,10 +71,26 @@ def test_the_tagger_warns_of_german_and_refuses_it_once_stated(imported, admin, 
         start_extraction(None, corpus, Extracting())
 
 
+def test_german_that_was_taken_for_english_is_warned_of_and_never_tagged(imported, tmp_path):
+    (path := tmp_path / "de.csv").write_text(ROWS, "utf-8")
+    assert "does not look English" in read_corpus(path).warnings[-1]
+    with pytest.raises(DisqError, match=r"not look English.*--events whole"):
+        start_extraction(None, imported(""), Extracting())
+
+
+def test_a_bank_file_in_german_takes_its_language(tmp_path):
+    path = tmp_path / "de.csv"
+    path.write_text("arg1,arg2,sense,e1,e2\nSie ist nicht da,Ich bin es,contrast,Sie,Ich\n")
+    with pytest.warns(UserWarning, match="not look English"):
+        disq.load_bank(path)
+    assert disq.load_bank(path, language="de").language == "de"
+
+
 def test_the_preview_asks_for_the_language_of_german(admin, as_user):
     client, file = as_user(admin), ContentFile(ROWS.encode(), name="de.csv")
     address = client.post(reverse("corpus-upload"), {"chosen": file}).url
-    assert "does not look English" in client.get(address).text
+    page = client.get(address).text
+    assert "does not look English" in page and "--language" not in page
     columns = {f"column_{name}": name for name in ("arg1", "arg2", "sense")}
     page = client.post(address, {"name": "de", "language": "de", **columns}, follow=True).text
     assert "Confirm and import" in page and "does not look English" not in page
@@ -78,8 +98,8 @@ def test_the_preview_asks_for_the_language_of_german(admin, as_user):
     assert Corpus.objects.get().language == "de-AT"  # with no second confirmation
 
 
-def test_unstated_german_is_not_sent_to_the_tagger_by_default(imported, admin, as_user):
-    page = as_user(admin).get(reverse("corpus-build", args=[imported("").pk]))
+def test_german_stored_as_english_is_not_sent_to_the_tagger_by_default(imported, admin, as_user):
+    page = as_user(admin).get(reverse("corpus-build", args=[imported("en").pk]))
     assert page.context["form"]["events"].value() == "whole"
 
 
@@ -88,7 +108,7 @@ def test_english_draws_no_warning(bank):
 
 
 def test_an_admin_corrects_the_language(imported, admin, as_user):
-    corpus, client = imported(""), as_user(admin)
+    corpus, client = imported("en"), as_user(admin)
     address = reverse("corpus-licence", args=[corpus.pk])
     assert "no language code" in client.post(address, {"language": "German"}).text
     client.post(address, {"language": "DE"})

@@ -1,7 +1,7 @@
 import re
 from urllib.parse import urljoin
 
-from django.urls import resolve, reverse
+from django.urls import reverse
 from typer.main import get_command
 
 from disqsite.cli import app
@@ -39,18 +39,11 @@ def test_what_the_manual_lacks_is_not_found(researcher, as_user):
         assert client.get(address).status_code == 404
 
 
-def test_every_command_that_the_manual_or_a_page_names_exists():
+def test_every_command_that_a_page_names_exists():
     commands = get_command(app).commands
-    paths = [*ROOT.glob("docs/*.md"), *ROOT.glob("templates/**/*.html")]
+    paths = ROOT.glob("templates/**/*.html")
     text = "\n".join(path.read_text() for path in paths)
     named = set(re.findall(r"(?:^|`|<code>)disq ([a-z][a-z-]*) ?([a-z-]*)", text, re.MULTILINE))
     for name, word in named:
         assert name in commands
         assert not word or word in getattr(commands[name], "commands", [word]), name
-
-
-def test_every_rest_route_that_the_manual_names_exists():
-    text = "\n".join(path.read_text() for path in ROOT.glob("docs/*.md"))
-    named = re.findall(r"`(?:GET|POST|PATCH|DELETE) (?:/api/v1/)?([\w/-]+/)", text)
-    found = {route: resolve(f"/api/v1/{route.replace('ID', '1')}").url_name for route in named}
-    assert found and [route for route, name in found.items() if name == "api-unknown"] == []

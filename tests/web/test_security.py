@@ -9,7 +9,7 @@ from django.test import Client
 from django.urls import reverse
 
 from annotation.models import ApiToken, AuditEntry, Bank, Corpus, Invite, Label, User
-from annotation.web.middleware import POLICY
+from annotation.pages.common.middleware import POLICY
 from disq.errors import DisqError
 from disqsite import admin as back_door
 from disqsite import environment
@@ -21,9 +21,9 @@ from tests.support.lab import fill_lab
 @pytest.mark.parametrize("role", ["researcher", "annotator"])
 def test_the_lab_pages_are_for_admins(role, request, as_user):
     client = as_user(request.getfixturevalue(role))
-    lists = [reverse(name) for name in ("people", "person-new", "audit", "jobs")]
+    lists = [reverse(name) for name in ("people", "person-new", "activity", "jobs")]
     names = "person person-password job-cancel job-resume"
-    names += " corpus-delete study-delete bank-delete run-delete deletion"
+    names += " corpus-delete study-delete bank-delete run-delete"
     for address in lists + [reverse(name, args=[1]) for name in names.split()]:
         assert (client.get(address).status_code, client.post(address).status_code) == (403, 403)
 
@@ -34,7 +34,8 @@ def test_no_template_needs_more_than_the_policy_allows():
     )
     templates = list((ROOT / "templates").rglob("*.html"))
     assert templates
-    assert [path.name for path in templates if inline.search(path.read_text())] == []
+    found = [path.name for path in templates if inline.search(path.read_text())]
+    assert found == ["standalone.html"]  # a report's file, which has a policy of its own
 
 
 def test_the_policy_is_on_errors_too(annotator, as_user):
@@ -52,7 +53,7 @@ def test_an_outage_gets_a_page_that_says_so(admin, as_user, monkeypatch):
     def fail(*_):
         raise OperationalError("database or disk is full")
 
-    monkeypatch.setattr("annotation.accounts.people_views.people_for", fail)
+    monkeypatch.setattr("annotation.pages.accounts.people.people_for", fail)
     reply = as_user(admin).get(reverse("people"))
     assert reply.status_code == 503
     assert "disq doctor" in reply.text

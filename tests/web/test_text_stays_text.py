@@ -6,13 +6,13 @@ import re
 from urllib.parse import parse_qsl, urldefrag, urljoin, urlsplit
 from xml.etree import ElementTree
 
-from annotation.accounts.tokens import create_token
-from annotation.importing.services import import_corpus
-from annotation.jobs.working import work_until_idle
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Corpus, Judge, Verdict
+from annotation.pages.common.middleware import POLICY
+from annotation.platform.accounts.tokens import create_token
+from annotation.platform.jobs.working import work_until_idle
 from annotation.studies.design.services import change_study
 from annotation.studies.results.adjudication import adjudicate
-from annotation.web.middleware import POLICY
 from disq.readers import read_corpus
 from evaluation.models import Run
 from tests.support.lab import DEMO, add_labels, add_study, launch_run

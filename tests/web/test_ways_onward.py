@@ -4,7 +4,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotation.banks.services import freeze_bank
-from annotation.judging.services import Extracting, start_extraction
+from annotation.events.services import Extracting, start_extraction
 from annotation.models import Job, Judge
 from tests.support.lab import add_corpus, launch_run
 from tests.support.studies import Annotator, demo_corpus, make_study
@@ -37,6 +37,15 @@ def test_a_researcher_finds_a_studys_verified_bank_or_whom_to_ask(researcher, as
     bank = freeze_bank(None, study.corpus, policy="confirmed")
     page = client.get(address).text
     assert f'<a href="{bank.get_absolute_url()}">demo@2</a>' in page and "demo@1" not in page
+
+
+def test_a_fully_labelled_study_leads_an_admin_to_the_freeze(admin, researcher, as_user):
+    study = make_study(size=4, overlap=1)
+    address, freeze = study.get_absolute_url(), reverse("bank-freeze", args=[study.corpus_id])
+    assert freeze not in as_user(admin).get(address).text
+    Annotator(study, "ann").work()
+    assert freeze in as_user(admin).get(address).text
+    assert freeze not in as_user(researcher).get(address).text
 
 
 def test_a_corpus_leads_to_its_own_studies(researcher, as_user):

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from annotation.models import Assignment, Item, Pair, State, Study
-from annotation.studies.design.drawing import drawable_pairs
+from annotation.studies.design.drawing import drawable_pairs, judge_of
 from annotation.studies.display import WITH_TEXT
 from annotation.studies.slots import KINDS_WITH_SLOTS
 
@@ -30,7 +30,7 @@ def spare_pairs(study: Study, search: str = "") -> QuerySet[Pair]:
     They come from outside the sample, since removing its clear cases would bias it. A draft that
     includes every pair offers its own.
     """
-    drawable = drawable_pairs(study.judge)
+    drawable = drawable_pairs(judge_of(study))
     its_items = study.items.filter(pair=OuterRef("pk"))
     pairs = drawable.exclude(Exists(its_items))
     if study.state == Study.State.DRAFT and not pairs.exists():
@@ -46,7 +46,7 @@ def spare_pairs(study: Study, search: str = "") -> QuerySet[Pair]:
 
 
 def progress(studies: Iterable[Study]) -> list[tuple[Study, int, int]]:
-    """(study, labels given, labels wanted) for each study, as its dashboard counts them.
+    """(study, labels given, labels wanted) for each study, without third labels.
 
     An item whose pair was mended keeps the labels that it has, and wants no more.
     """
@@ -54,7 +54,9 @@ def progress(studies: Iterable[Study]) -> list[tuple[Study, int, int]]:
     items = Item.objects.filter(study__in=listed, kind__in=KINDS_WITH_SLOTS, excluded=False)
     items = items.filter(pair__state=State.LIVE)
     sizes = dict(items.values_list("study").annotate(Count("pk")))
-    labels = Assignment.objects.counted().filter(member__study__in=listed, has_slot=True)
+    labels = Assignment.objects.counted().filter(
+        member__study__in=listed, has_slot=True, third=False
+    )
     of_mended = labels.exclude(item__pair__state=State.LIVE)
     given, kept = (
         Counter(dict(some.values_list("member__study").annotate(Count("pk"))))

@@ -2,9 +2,9 @@
 
 from django.db import transaction
 
-from annotation.accounts.services import audit
-from annotation.locks import locked
 from annotation.models import Item, Pair, Study, User
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.locks import locked
 from annotation.studies.design import drawing
 from disq.errors import DisqError
 

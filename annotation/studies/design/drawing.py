@@ -2,17 +2,18 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from django.db.models import Exists, F, FilteredRelation, Min, OuterRef, Q, QuerySet, Window
+from django.db.models import FilteredRelation, Min, Q, QuerySet, Window
 
-from annotation.models import Assignment, Corpus, Discourse, Item, Judge, Pair, Screening, Study
+from annotation.judges.selectors import chosen_judge
+from annotation.models import Discourse, Item, Judge, Pair, Study
 from disq import records
 from disq.errors import DisqError
-from disq.questions.claims import MOST_DRAWN, Claims
-from disq.questions.protocol import load_protocol
+from disq.questioning.claims import MOST_DRAWN, Claims
+from disq.questioning.protocol import load_protocol
 from disq.senses import SENSES, relation_of
 from disq.stats.sampling import Allocation, shuffled, stratified_sample
 
@@ -76,6 +77,11 @@ def drawable_pairs(judge: Judge | None) -> QuerySet[Pair]:
     return pairs.filter(Q(own__isnull=False) | Q(edited=True))
 
 
+def judge_of(study: Study) -> Judge | None:
+    """The judge whose pairs a study draws. An audit has none, but may want gold items."""
+    return chosen_judge(study.corpus, None) if study.is_audit else study.judge
+
+
 def candidates(study: Study) -> list[Candidate]:
     """The drawable pairs, in the corpus's order."""
     senses: dict[int, set[str]] = defaultdict(set)
@@ -89,7 +95,7 @@ def candidates(study: Study) -> list[Candidate]:
         discourses[pk] = number, sense, cluster
 
     found = []
-    pairs = drawable_pairs(study.judge).order_by("discourse__number", "number")
+    pairs = drawable_pairs(judge_of(study)).order_by("discourse__number", "number")
     fields = ["pk", "discourse", "number", "edited", "accepted", "own__value", "own__probability"]
     read = pairs.values_list(*fields)
     for pk, discourse, pair_number, edited, accepted, verdict, probability in read:
@@ -136,45 +142,9 @@ def draw(study: Study, pairs: list[Candidate]) -> list[Item]:
     study.population = len(eligible)
     study.strata = len({one.stratum for one in eligible.values()})
     sample = _sample(study, pairs, eligible)
-    false = salient_counterfactuals(pairs) if study.counterfactuals else {}
-    suspected = list(islice(_suspected(study, pairs, false, set_aside), study.counterfactuals))
-    study.suspected = len(suspected)
-    taken = set_aside | {(item.pair_id, item.form) for item in suspected}
-    others = _counterfactuals(study, pairs, false, sample + suspected, taken)
-    return sample + suspected + list(islice(others, study.counterfactuals - len(suspected)))
-
-
-def count_suspected(corpus: Corpus, judge: Judge) -> int:
-    """How many counterfactuals a new study would draw first, if it had room for them all."""
-    study = Study(corpus=corpus, judge=judge)
-    if not _believed_true(study).exists():
-        return 0
-    pairs = candidates(study)
-    return sum(1 for _ in _suspected(study, pairs, salient_counterfactuals(pairs), set()))
-
-
-def _believed_true(study: Study) -> QuerySet[Screening]:
-    """The counterfactuals that a model believes true, and that nobody has labelled yet."""
-    labels = Assignment.objects.counted().filter(
-        item__pair=OuterRef("pair"), item__form=OuterRef("form")
-    )
-    believed = Screening.objects.filter(pair__discourse__corpus=study.corpus, value="yes")
-    return believed.exclude(Exists(labels))
-
-
-def _suspected(
-    study: Study,
-    pairs: list[Candidate],
-    false: Mapping[int, list[str]],
-    set_aside: set[tuple[int, str]],
-) -> Iterator[Item]:
-    """Yields items on the salient pairs' counterfactuals that a model believes, surest first."""
-    by_key = {one.pair: one for one in pairs}
-    surest = F("probability").desc(nulls_last=True)
-    believed = _believed_true(study).order_by(surest, "pair", "form")
-    for pair, form in believed.values_list("pair", "form"):
-        if form in false.get(pair, ()) and (pair, form) not in set_aside:
-            yield by_key[pair].item(study, form, Item.Kind.COUNTERFACTUAL)
+    others = _counterfactuals(study, pairs, sample, set_aside)
+    study.suspected = 0
+    return sample + list(islice(others, study.counterfactuals))
 
 
 def _sample(study: Study, pairs: list[Candidate], eligible: dict[int, Candidate]) -> list[Item]:
@@ -203,17 +173,14 @@ def _sample(study: Study, pairs: list[Candidate], eligible: dict[int, Candidate]
 
 
 def _counterfactuals(
-    study: Study,
-    pairs: list[Candidate],
-    false: Mapping[int, list[str]],
-    sample: list[Item],
-    set_aside: set[tuple[int, str]],
+    study: Study, pairs: list[Candidate], sample: list[Item], set_aside: set[tuple[int, str]]
 ) -> Iterator[Item]:
-    """Yields counterfactual items, given each salient pair's `false` forms.
+    """Yields counterfactual items of the salient pairs.
 
     Seeing the same text twice would hint that one item is counterfactual. So discourses outside
     the sample come first, then pairs outside it, and no pair repeats until all have been used.
     """
+    false = salient_counterfactuals(pairs)
     sampled_pairs = {item.pair_id for item in sample}
     sampled_clusters = {item.cluster for item in sample}
     salient = shuffled([one for one in pairs if one.pair in false], f"{study.seed}:false")

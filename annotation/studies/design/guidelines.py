@@ -8,7 +8,7 @@ from pathlib import Path
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
-from disq.questions.protocol import Form, Statements, load_protocol, statement
+from disq.questioning.protocol import Form, Statements, load_protocol, statement
 
 
 def default_guidelines(senses: Iterable[str], statements: Statements | None = None) -> str:

@@ -6,9 +6,9 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from annotation.accounts.services import audit, create_user
-from annotation.locks import locked
 from annotation.models import Invite, Member, Role, Study, User
+from annotation.platform.accounts.services import audit, create_user
+from annotation.platform.storage.locks import locked
 from annotation.studies import slots
 from annotation.studies.counting import follow_member
 from disq.agreement.ratings import rater_key

@@ -1,25 +1,33 @@
 """Making a study, changing its settings, and opening and closing it."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
+from django.db.models import Model
 from django.utils import timezone
 
-from annotation.accounts.services import audit
-from annotation.jobs.batches import insert
-from annotation.jobs.hidden import drafting
-from annotation.judging.selectors import finished_judge
-from annotation.locks import locked
-from annotation.models import Corpus, Item, Judge, Study, User
-from annotation.protocols.selectors import has_statements, protocol_for, protocol_named
+from annotation.judges.selectors import finished_judge
+from annotation.judges.services import corpus_of
+from annotation.models import Corpus, Item, Job, Judge, Study, User
+from annotation.platform.accounts.services import audit
+from annotation.platform.jobs.leases import Claim
+from annotation.platform.jobs.page_jobs import page_job, start_page_job
+from annotation.platform.jobs.records import loaded
+from annotation.platform.jobs.reporting import Report
+from annotation.platform.protocols.selectors import has_statements, protocol_for, protocol_named
+from annotation.platform.storage.batches import insert
+from annotation.platform.storage.hidden import hidden_until_ready
+from annotation.platform.storage.locks import locked
 from annotation.studies import slots
 from annotation.studies.design.drawing import Candidate, candidates, draw, drawable_pairs
 from annotation.studies.design.guidelines import default_guidelines
 from annotation.studies.design.members import add_members
+from annotation.studies.labelling.stages import mark_again
 from disq.errors import DisqError
-from disq.questions.protocol import Statements
+from disq.questioning.protocol import Statements
 
 MAX_ITEMS = 100_000
 MAX_OVERLAP = 100
@@ -50,14 +58,17 @@ def create_study(
     size: int | None = None,
     seed: int = 0,
     overlap: int = 2,
-    counterfactuals: int = 0,
+    tiebreak: bool = True,
+    counterfactuals: int | None = None,
     annotators: Iterable[User] = (),
     start: bool = True,
     protocol: str = "",
+    report: Report = lambda share: None,
 ) -> Study:
     """Creates a study of a judge's verdicts, by default those of the corpus's latest judge.
 
     Its statements are those of the named protocol, by default one in the corpus's language.
+    By default it has a counterfactual for every five pairs, or as many as there are.
     """
     study = Study(
         created_by=user,
@@ -67,29 +78,71 @@ def create_study(
         sampling=sampling,
         seed=seed,
         overlap=overlap,
-        counterfactuals=counterfactuals,
+        tiebreak=tiebreak,
+        counterfactuals=counterfactuals or 0,
         statements=_statements(corpus, protocol),
     )
     pairs = candidates(study)
     study.size = _checked_size(study, pairs, size)
     study.guidelines = default_guidelines({one.sense for one in pairs}, study.statements)
+    if counterfactuals is None:
+        study.counterfactuals = min(study.size // 5, MAX_ITEMS - study.size)
     items = draw(study, pairs)
-    if len(items) < study.size + counterfactuals:
+    study.counterfactuals = len(items) - study.size
+    if study.counterfactuals < (counterfactuals or 0):
         raise DisqError(
-            f"The salient pairs of {corpus} have only {len(items) - study.size:,} counterfactuals. "
+            f"The salient pairs of {corpus} have only {study.counterfactuals:,} counterfactuals. "
             "Ask for fewer."
         )
+    report(1)
     return store_study(user, study, items, annotators, start)
 
 
+@dataclass(frozen=True)
+class Design:
+    """The arguments of `create_study` that a page chooses."""
+
+    name: str
+    judge: Judge
+    sampling: str
+    size: int | None
+    seed: int
+    overlap: int
+    counterfactuals: int | None
+    annotators: list[int]
+    start: bool
+    protocol: str
+    tiebreak: bool = True
+
+
+def start_drawing(user: User, corpus: Corpus, design: Design) -> Job:
+    """Starts the job that makes a study. Its result is the study."""
+    title, records = f"Making the study {design.name}", drawable_pairs(design.judge).count()
+    return start_page_job(user, "study", design, title=title, records=records, corpus=corpus)
+
+
+@page_job
+def handle(claim: Claim, report: Report) -> Study:
+    job, design = claim.job, loaded(Design, claim.job.params)
+    chosen = dict(vars(design))
+    chosen["annotators"] = User.objects.filter(pk__in=design.annotators).order_by("username")
+    return create_study(job.created_by, corpus=corpus_of(job), report=report, **chosen)
+
+
 def store_study(
-    user: User | None, study: Study, items: list[Item], annotators: Iterable[User], start: bool
+    user: User | None,
+    study: Study,
+    items: list[Item],
+    annotators: Iterable[User],
+    start: bool,
+    along: Iterable[Model] = (),
 ) -> Study:
-    """Saves a new study with its items and members. It is hidden until all are there."""
+    """Saves a new study, hidden until its items, members and the rows `along` with it are there."""
     _validate(study)
     name = study.name
-    with drafting(study):
+    with hidden_until_ready(study):
         insert(items)
+        insert(along)
         study.name, study.ready = name, True
         with transaction.atomic():
             _save(study)
@@ -100,11 +153,11 @@ def store_study(
 
 @transaction.atomic
 def change_study(user: User | None, study: Study, **settings: Any) -> Study:
-    """Changes any of SETTINGS. The design of the sample is fixed."""
+    """Changes any of SETTINGS. A new pass mark also applies to those who have had the practice."""
     if unknown := settings.keys() - set(SETTINGS):
         raise DisqError(f"{', '.join(sorted(unknown))} cannot be changed. Make a new study.")
     study = locked(study)
-    old_overlap = study.overlap
+    old_overlap, old_mark, broke_ties = study.overlap, study.pass_mark, study.breaks_ties
     for name, value in settings.items():
         setattr(study, name, value)
     _validate(study)
@@ -115,7 +168,11 @@ def change_study(user: User | None, study: Study, **settings: Any) -> Study:
                 f"{old_overlap}. Close the study to stop the labelling."
             )
         slots.add_slots(study, study.overlap - old_overlap)
+        if broke_ties or study.breaks_ties:
+            slots.recount(study, study.items.all())
     _save(study)
+    if study.pass_mark != old_mark:
+        mark_again(study)
     audit(user, f"Changed the settings of the study {study}")
     return study
 

@@ -1,15 +1,14 @@
 """Handing out an annotator's next items, within their quota."""
 
 import random
-from datetime import datetime
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.models import Assignment, Item, Member, Pair, State
-from annotation.prepared import prepared
+from annotation.models import Assignment, Member, State
 from annotation.studies import slots
 from annotation.studies.labelling import counters
+from annotation.studies.labelling.statements import GOLD, ORDINARY, hand_of, next_new
 
 IN_HAND = 5  # items that the browser fetches ahead
 LEAST_GOLD_SHARE = 0.1
@@ -32,42 +31,45 @@ def items_left(member: Member, held: int) -> int:
 
 def progress_of(member: Member) -> tuple[int, int]:
     """Counts the items that the member has dealt with, and how many more they may get."""
-    held = len(hand_of(member))
+    had = member.assignments.exclude(answer="", held_until=None).values("item")
+    lapsed = _lapsed(member).filter(has_slot=True, item__free=0, item__pair__state=State.LIVE)
+    # Opening the labelling page would release these, so they are as good as in hand.
+    held = len(hand_of(member)) + lapsed.exclude(item__in=had).values("item").distinct().count()
     counters.recount(member)
-    counters.survey(member, held)
+    counters.take_stock(member, held)
     return member.done or 0, items_left(member, held)
-
-
-def hand_of(member: Member) -> list[Assignment]:
-    """The items that the member holds, oldest first. A hold on a pair that was edited lapses."""
-    # Sort here: ORDER BY would tempt the database to read all the member's assignments.
-    return sorted(_held(member.pk), key=lambda one: one.pk)
 
 
 def hand_out(member: Member, hand: list[Assignment], has_study: bool) -> list[Assignment]:
     """Fills the member's hand and returns it. `has_study` says that the whole study is locked."""
     allowed = quota_left(member)
     if allowed is not None and len(hand) > allowed:  # a revised skip may have used their turn
-        _release(hand[allowed:], has_study)
+        _release(member, hand[allowed:], has_study)
         hand = hand[:allowed]
-        member.survey_in = 0
     slots.renew(hand)
     wanted = IN_HAND if allowed is None else min(IN_HAND, allowed)
-    if member.survey_in:
+    if member.stocktake_in:
         _deal(member, hand, wanted)
-    if not member.survey_in or len(hand) < wanted:
-        _release(_lapsed(member.study_id, timezone.now()), has_study)
-        counters.survey(member, len(hand))
+    if not member.stocktake_in or len(hand) < wanted:
+        _release(member, list(_lapsed(member)), has_study)
+        counters.take_stock(member, len(hand))
         _deal(member, hand, wanted)
     if not has_study and not hand and items_left(member, 0):
         raise NeedsStudy  # others are being dealt the last items, and may leave a slot
     return sorted(hand, key=lambda one: one.pk)
 
 
-def _release(held: list[Assignment], has_study: bool) -> None:
-    if held and not has_study:
+def _lapsed(member: Member) -> QuerySet[Assignment]:
+    return Assignment.objects.filter(member__study=member.study_id, held_until__lt=timezone.now())
+
+
+def _release(member: Member, held: list[Assignment], has_study: bool) -> None:
+    if not held:
+        return
+    if not has_study:
         raise NeedsStudy
     slots.release(held)
+    counters.recount(member)  # a slot may have passed to one of their own late answers
 
 
 def _deal(member: Member, hand: list[Assignment], wanted: int) -> None:
@@ -75,36 +77,12 @@ def _deal(member: Member, hand: list[Assignment], wanted: int) -> None:
         # Mix gold in without a seed, so that nobody can predict its turns.
         gold = member.gold_to_come
         if gold and random.random() < max(LEAST_GOLD_SHARE, gold / to_come):
-            if not (found := _next_gold(member.study_id, member.pk)):
+            if not (found := next_new(member, GOLD)):
                 return
             member.gold_to_come -= 1
         else:
-            if not (found := _next_ordinary(member.study_id, member.pk, member.next_position)):
+            if not (found := next_new(member, ORDINARY, member.next_position)):
                 return
             member.ordinary_to_come -= 1
-            member.next_position = found[0].position
-        hand.append(slots.hold(member, found[0]))
-
-
-@prepared
-def _held(member: int) -> QuerySet[Assignment]:
-    live = Pair.objects.filter(items=OuterRef("item"), state=State.LIVE)
-    return Assignment.objects.filter(Exists(live), member=member, held_until__isnull=False)
-
-
-@prepared
-def _lapsed(study: int, now: datetime) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(member__study=study, held_until__lt=now)
-
-
-@prepared
-def _next_ordinary(study: int, member: int, position: int) -> QuerySet[Item]:
-    """Locks the item. It passes over those that others have locked, so dealing never waits."""
-    items = counters.new_to(study, member, counters.ORDINARY).filter(position__gte=position)
-    items = items.select_for_update(of=["self"], no_key=True, skip_locked=True)
-    return items.only("kind", "position").order_by("position")[:1]
-
-
-@prepared
-def _next_gold(study: int, member: int) -> QuerySet[Item]:
-    return counters.new_to(study, member, counters.GOLD).only("kind").order_by("position")[:1]
+            member.next_position = found.position
+        hand.append(slots.hold(member, found))

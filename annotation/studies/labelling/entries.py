@@ -5,9 +5,9 @@ from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from annotation.database import storable
 from annotation.models import Label
 from annotation.models.labels import MAX_COMMENT
+from annotation.platform.storage.database import storable
 from disq.errors import DisqError
 
 MAX_BATCH = 100

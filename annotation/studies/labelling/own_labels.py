@@ -5,13 +5,13 @@ from uuid import UUID
 
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
-from annotation.access import memberships_of
 from annotation.models import Assignment, Item, Label, Member, Study, User
-from annotation.prepared import prepared
-from annotation.studies.display import WITH_ITEM_TEXT, read_and_show
+from annotation.platform.access import memberships_of
+from annotation.studies.display import WITH_ITEM_TEXT, shown_to_member
 from annotation.studies.labelling.dealing import progress_of
 from annotation.studies.labelling.saving import Receipt
 from annotation.studies.labelling.stages import Stage, stage_of
+from annotation.studies.labelling.statements import with_text
 from annotation.studies.slots import YES_OR_NO
 
 
@@ -20,6 +20,10 @@ class StudyProgress(NamedTuple):
     stage: Stage
     done: int
     total: int
+
+    @property
+    def has_work(self) -> bool:
+        return self.done < self.total and self.stage not in (Stage.WAITING, Stage.FAILED)
 
 
 def progress_by_study(user: User) -> list[StudyProgress]:
@@ -51,18 +55,6 @@ def with_token(assignments: QuerySet[Assignment], token: str) -> Assignment | No
         return assignments.filter(token=UUID(token)).first()
     except ValueError:
         return None
-
-
-@prepared
-def find_member(user: int, study: int) -> QuerySet[Member]:
-    """Reads only as much of a user's membership as `browser_key` needs."""
-    own = Member.objects.filter(user=user, study=study)
-    return own.select_related("study").only("study__created_at")
-
-
-def browser_key(member: Member) -> str:
-    """The key of a member's labels in browser storage, unique across users and installations."""
-    return f"{member.pk}-{member.study.created_at.timestamp():.0f}"
 
 
 def completion_code(member: Member, stage: Stage, left: int) -> str:
@@ -98,7 +90,7 @@ def receipt_json(receipt: Receipt, keys: list[str], known: set[str]) -> dict[str
         "outcomes": dict(zip(keys, receipt.outcomes, strict=True)),
         "stage": receipt.stage,
         "items": [
-            {"token": token} if token in known else read_and_show(member.study, pk)
+            {"token": token} if token in known else shown_to_member(member.study, with_text(pk))
             for pk, token in tokens.items()
         ],
         "done": member.done,

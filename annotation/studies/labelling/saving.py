@@ -4,26 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from django.core.exceptions import PermissionDenied
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.locks import in_turn, lock, locked
 from annotation.models import Assignment, Item, Label, Member, Study
-from annotation.prepared import execute, prepared
+from annotation.platform.storage.database import execute
+from annotation.platform.storage.locks import in_turn, lock, locked
 from annotation.studies import slots
 from annotation.studies.counting import answer_after
-from annotation.studies.display import STUDY_TEXT
-from annotation.studies.labelling import counters
-from annotation.studies.labelling.dealing import (
-    NeedsStudy,
-    hand_of,
-    hand_out,
-    items_left,
-    quota_left,
-)
+from annotation.studies.labelling import counters, statements
+from annotation.studies.labelling.dealing import NeedsStudy, hand_out, items_left, quota_left
 from annotation.studies.labelling.entries import Entry
 from annotation.studies.labelling.stages import Stage, stage_of
+from annotation.studies.labelling.statements import hand_of
 from annotation.studies.slots import YES_OR_NO
 
 
@@ -36,24 +30,29 @@ class Receipt:
     left: int  # an estimate, unless it is 0: other members take some
 
 
-def exchange(member: Member, entries: Sequence[Entry]) -> Receipt:
+def exchange(member: Member, entries: Sequence[Entry], sender: str | None = None) -> Receipt:
     """Saves labels in order, ignoring repeats, and hands out the member's next items.
 
     It locks only the member, unless it finds that it must change someone else's assignment.
-    Raises ObjectDoesNotExist if the study is being deleted.
+    `member` needs only its user and study, and `sender` is the key that the browser gave.
+    Raises ObjectDoesNotExist if there is no such member, or the study is being deleted.
     """
     with in_turn():
         try:
             with transaction.atomic():
-                return _exchange(member.pk, entries, has_study=False)
+                return _exchange(member, entries, sender, has_study=False)
         except (NeedsStudy, IntegrityError):  # the second, if a row was deleted meanwhile
             with transaction.atomic():
                 locked(member.study)
-                return _exchange(member.pk, entries, has_study=True)
+                return _exchange(member, entries, sender, has_study=True)
 
 
-def _exchange(pk: int, entries: Sequence[Entry], has_study: bool) -> Receipt:
-    member = _lock_member(pk)
+def _exchange(
+    who: Member, entries: Sequence[Entry], sender: str | None, has_study: bool
+) -> Receipt:
+    member = statements.locked_member(who.user_id, who.study_id)
+    if sender not in (None, browser_key(member)):
+        raise PermissionDenied
     if member.done is None:
         counters.recount(member)
     hand = hand_of(member)
@@ -61,12 +60,14 @@ def _exchange(pk: int, entries: Sequence[Entry], has_study: bool) -> Receipt:
     others = _assignments(member, {entry.token for entry in entries} - held.keys())
     own = held | others
     if not has_study:
-        _lock_slots([(own[one.token], one.action) for one in entries if one.token in own])
-    outcomes = [_save(member, own.get(entry.token), entry) for entry in entries]
+        _lock_slots(
+            member.study, [(own[one.token], one.action) for one in entries if one.token in own]
+        )
+    outcomes = [_save(member, own.get(entry.token), entry, has_study) for entry in entries]
     if has_study:
         counters.recount(member)
     # A request without labels comes from a page that has just been opened or returned to.
-    member.survey_in = max(0, member.survey_in - len(entries)) if entries else 0
+    member.stocktake_in = max(0, member.stocktake_in - len(entries)) if entries else 0
     stage, left = stage_of(member), 0
     if stage == Stage.LABELLING:
         hand = hand_of(member) if others else [one for one in hand if one.held_until]
@@ -76,32 +77,27 @@ def _exchange(pk: int, entries: Sequence[Entry], has_study: bool) -> Receipt:
     return Receipt(member, outcomes, stage, hand if stage == Stage.LABELLING else [], left)
 
 
-def _lock_member(pk: int) -> Member:
-    """Locks a member, and only then reads their study, which cannot change while we hold them."""
-    for member in _locked_member(pk):
-        for study in _study(member.study_id):
-            member.study = study
-            return member
-    raise Member.DoesNotExist
-
-
 def _assignments(member: Member, tokens: set[UUID]) -> dict[UUID, Assignment]:
-    found = (one for token in tokens for one in _with_token(token))
-    return {one.token: one for one in found if one.member_id == member.pk}
+    if not tokens:
+        return {}
+    found = member.assignments.filter(token__in=tokens).exclude(item__kind=Item.Kind.PRACTICE)
+    return {one.token: one for one in found}
 
 
-def _lock_slots(labelled: list[tuple[Assignment, str]]) -> None:
+def _lock_slots(study: Study, labelled: list[tuple[Assignment, str]]) -> None:
     """Locks the items whose slots these labels may free. Raises if they may move anyone else's."""
-    changing = [(one, action) for one, action in labelled if action != Label.Action.FLAG]
+    changing = [(one, action) for one, action in labelled if action not in Label.FLAGGING]
     if not all(one.has_slot or one.held_until for one, _ in changing):
         raise NeedsStudy  # it may take the slot of someone who holds the item
+    if study.breaks_ties and len(changing) > 1:  # votes lock items, so take them all in order
+        lock(Item.objects.filter(pk__in=[one.item_id for one, _ in changing]).values_list("pk"))
     if freed := [one.item_id for one, action in changing if action not in YES_OR_NO]:
         lock(Item.objects.filter(pk__in=freed).values_list("pk"))
         if slots.beyond_the_overlap().filter(item__in=freed).exists():
             raise NeedsStudy  # the slot goes to someone whose answer came too late
 
 
-def _save(member: Member, assignment: Assignment | None, entry: Entry) -> str:
+def _save(member: Member, assignment: Assignment | None, entry: Entry, has_study: bool) -> str:
     """Stores a label, applies it if it may count, and returns the outcome."""
     if assignment is None:
         return "unknown"
@@ -123,7 +119,23 @@ def _save(member: Member, assignment: Assignment | None, entry: Entry) -> str:
         before = assignment.answer
         _apply(assignment, entry, answer)
         counters.note_answer(member, before, assignment.answer)
+        if member.study.breaks_ties and entry.action not in Label.FLAGGING:
+            _follow_tie(member.study, assignment, before, has_study)
     return refusal or "saved"
+
+
+def _follow_tie(study: Study, assignment: Assignment, before: str, has_study: bool) -> None:
+    """Opens or closes the item's third slot, after an answer that was `before` has changed."""
+    if has_study:
+        if assignment.item.has_slots:
+            slots.deal_afresh(study, [assignment.item_id])
+            assignment.refresh_from_db(fields=["has_slot", "held_until"])
+    elif before in YES_OR_NO:
+        raise NeedsStudy  # a third person may lose their slot
+    elif assignment.has_slot and assignment.answer in YES_OR_NO:
+        is_third = slots.vote(assignment)
+        if is_third and assignment.labels.filter(action__in=YES_OR_NO).count() > 1:
+            raise NeedsStudy  # they answered once before, so they may be one of the first two
 
 
 def _refusal(member: Member, assignment: Assignment, entry: Entry, answer: str) -> str | None:
@@ -132,7 +144,7 @@ def _refusal(member: Member, assignment: Assignment, entry: Entry, answer: str) 
         return "failed"
     if not member.may_label or assignment.set_aside:
         return "removed"
-    if entry.action == Label.Action.FLAG:
+    if entry.action in Label.FLAGGING:
         return None
     # Accept a first answer however late it comes: the browser may have been offline for days.
     if assignment.answer and _is_final(assignment, entry, member.study):
@@ -161,8 +173,9 @@ def _answer_before(assignment: Assignment) -> str:
 
 
 def _apply(assignment: Assignment, entry: Entry, answer: str) -> None:
-    if entry.action == Label.Action.FLAG:
-        assignment.flagged_at, assignment.comment = timezone.now(), entry.comment
+    if entry.action in Label.FLAGGING:
+        flag = (timezone.now(), entry.comment) if entry.action == Label.Action.FLAG else (None, "")
+        assignment.flagged_at, assignment.comment = flag
         assignment.save(update_fields=["flagged_at", "comment"])
         return
     if answer in YES_OR_NO:
@@ -184,17 +197,6 @@ def _apply(assignment: Assignment, entry: Entry, answer: str) -> None:
     )
 
 
-@prepared
-def _locked_member(pk: int) -> QuerySet[Member]:
-    return Member.objects.filter(pk=pk).select_for_update(no_key=True)
-
-
-@prepared
-def _study(pk: int) -> QuerySet[Study]:
-    settings = ("state", "closed_at", "size", "quota", "completion_code", "screen_out_code")
-    return Study.objects.filter(pk=pk).select_related("corpus").only(*settings, *STUDY_TEXT)
-
-
-@prepared
-def _with_token(token: UUID) -> QuerySet[Assignment]:
-    return Assignment.objects.filter(token=token).exclude(item__kind=Item.Kind.PRACTICE)
+def browser_key(member: Member) -> str:
+    """The key of a member's labels in browser storage, unique across users and installations."""
+    return f"{member.pk}-{member.study.created_at.timestamp():.0f}"

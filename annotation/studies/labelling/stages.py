@@ -6,9 +6,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from annotation.locks import locked
 from annotation.models import Assignment, Item, Member, State, Study
-from annotation.prepared import prepared
+from annotation.platform.storage.locks import locked
 from annotation.studies.counting import follow_member
 
 
@@ -32,7 +31,9 @@ def stage_of(member: Member) -> Stage:
     if not member.read_guidelines:
         return Stage.GUIDELINES
     if member.qualified is None:
-        return Stage.PRACTICE if _any_practice(member.study_id) else Stage.LABELLING
+        known = getattr(member.study, "has_practice", None)  # `locked_member` reads it too
+        has_practice = _practice_items(member.study_id).exists() if known is None else known
+        return Stage.PRACTICE if has_practice else Stage.LABELLING
     return Stage.LABELLING if member.qualified else Stage.FAILED
 
 
@@ -48,9 +49,7 @@ def next_practice(member: Member) -> Assignment | None:
         member.refresh_from_db()
         if stage_of(member) != Stage.PRACTICE:
             return None
-        answered = _practice_answers(member)
-        unanswered = _practice_items(member.study_id).exclude(pk__in=answered.values("item"))
-        if item := unanswered.order_by("position").first():
+        if item := _unanswered(member).order_by("position").first():
             return member.assignments.get_or_create(item=item)[0]
     with transaction.atomic():
         study = locked(member.study)  # a fail frees the slots of any earlier labels
@@ -62,9 +61,10 @@ def next_practice(member: Member) -> Assignment | None:
 
 @transaction.atomic
 def mark_again(study: Study) -> list[Member]:
-    """Marks everyone's finished practice by today's right answers. Returns whose result changed.
+    """Marks everyone's finished practice by today's right answers and pass mark.
 
     Someone who was admitted anyway stays in. The labels of someone who now fails stop counting.
+    Returns those whose result changed.
     """
     study = locked(study)
     return [one for one in study.members.filter(qualified__isnull=False) if _mark(one, study)]
@@ -72,6 +72,8 @@ def mark_again(study: Study) -> list[Member]:
 
 def _mark(member: Member, study: Study) -> bool:
     """Records whether a member passes the practice, and says whether their result changed."""
+    if member.admitted and _unanswered(member).exists():  # part of a round is no pass
+        return False
     passes, was_left_out = _passes(member, study), member.is_left_out
     result = passes or member.admitted, member.admitted and not passes
     if result == (member.qualified, member.admitted):
@@ -105,9 +107,8 @@ def practice_score(member: Member) -> tuple[int, int]:
 
 def passed_todays_practice(member: Member, study: Study) -> bool:
     """Whether they passed with every item that the round has now, by today's pass mark."""
-    unanswered = _practice_items(study.pk).exclude(pk__in=_practice_answers(member).values("item"))
     passed = bool(member.qualified) and not member.admitted
-    return passed and not unanswered.exists() and _passes(member, study)
+    return passed and not _unanswered(member).exists() and _passes(member, study)
 
 
 def _passes(member: Member, study: Study) -> bool:
@@ -119,10 +120,9 @@ def _practice_items(study: int) -> QuerySet[Item]:
     return Item.objects.filter(study=study, kind=Item.Kind.PRACTICE, pair__state=State.LIVE)
 
 
-@prepared
-def _any_practice(study: int) -> QuerySet:
-    return _practice_items(study).values_list("pk")[:1]
-
-
 def _practice_answers(member: Member) -> QuerySet[Assignment]:
     return member.assignments.filter(item__in=_practice_items(member.study_id)).exclude(answer="")
+
+
+def _unanswered(member: Member) -> QuerySet[Item]:
+    return _practice_items(member.study_id).exclude(pk__in=_practice_answers(member).values("item"))

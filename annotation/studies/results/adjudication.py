@@ -7,10 +7,11 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 
-from annotation.accounts.services import audit
-from annotation.locks import locked
 from annotation.models import Adjudication, Assignment, Item, State, Study, User, Verdict
 from annotation.models.labels import check_comment
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.locks import locked
+from annotation.studies.staffing import Staffing
 from disq.banks.decisions import disputes
 from disq.errors import DisqError
 
@@ -31,11 +32,22 @@ def queue(study: Study) -> list[int]:
         for item, right, yes, no in tallies
         if item not in settled and (yes and no if right is None else disputes(right, yes, no))
     }
+    if study.breaks_ties:
+        decided = own.filter(third=True).values_list("item", flat=True)
+        waiting -= {*decided, *awaiting_a_third(study)}
     flagged = own.filter(flagged_at__isnull=False, set_aside=False)
     for item, when in flagged.values_list("item", "flagged_at"):
         if item not in settled or (when and settled[item].created_at < when):
             waiting.add(item)
     return sorted(waiting)
+
+
+def awaiting_a_third(study: Study) -> list[int]:
+    """The tied items that have no ruling, and that some member could still label."""
+    tied = study.items.filter(votes__in=("yn", "ny"), pair__state=State.LIVE)
+    if not (unsettled := set(tied.values_list("pk", flat=True)) - standing_rulings(study).keys()):
+        return []
+    return sorted(filter(Staffing(study).people_for, unsettled))
 
 
 def standing_rulings(*studies: Study) -> dict[int, Adjudication]:
@@ -80,10 +92,12 @@ def verdict_on(item: Item) -> Verdict | None:
 
 
 @transaction.atomic
-def adjudicate(user: User | None, item: Item, holds: bool | None, comment: str = "") -> None:
-    """Rules on an item, or with None withdraws the user's latest ruling. Nobody's label changes.
+def adjudicate(
+    user: User | None, item: Item, holds: bool, comment: str = "", seen: str | None = None
+) -> None:
+    """Rules on an item. Nobody's label changes.
 
-    For someone who never ruled on the item, None withdraws the ruling that stands.
+    `seen` is the id of the ruling that a page showed as standing, or empty if it showed none.
     """
     if item.study.is_ceiling:
         raise DisqError("Nobody rules in a ceiling study, since it measures people's own answers.")
@@ -91,20 +105,19 @@ def adjudicate(user: User | None, item: Item, holds: bool | None, comment: str =
         raise DisqError(f"{item} has not been handed out, so there is nothing to settle.")
     check_comment(comment)
     locked(item.study)
-    if holds is not None:
-        if Item.objects.filter(pk=item.pk, pair__state=State.RETIRED).exists():
+    if Item.objects.filter(pk=item.pk, pair__state=State.RETIRED).exists():
+        raise DisqError(
+            f"The ruling is not saved: the pair of {item} was replaced or removed in review. "
+            "Accept or exclude any new pair there."
+        )
+    for other in _not_withdrawn(item.adjudications.all())[item.pk][-1:]:
+        if seen not in (None, str(other.pk)) and other.holds != holds:
             raise DisqError(
-                f"The ruling is not saved: the pair of {item} was replaced or removed in review. "
-                "Accept or exclude any new pair there."
+                f"Your ruling is not saved: {other.created_by or 'someone'} has just ruled "
+                f"{'Yes' if other.holds else 'No'}. Rule again to overrule that, or skip the item."
             )
-        item.adjudications.create(created_by=user, holds=holds, comment=comment)
-        audit(user, f"Ruled on {item} in the study {item.study}")
-        return
-    kept = _not_withdrawn(item.adjudications.all())[item.pk]
-    if item.adjudications.filter(created_by=user).exists():
-        kept = [one for one in kept if one.created_by_id == (user.pk if user else None)]
-    if kept:
-        withdraw_ruling(user, kept[-1], comment)
+    item.adjudications.create(created_by=user, holds=holds, comment=comment)
+    audit(user, f"Ruled on {item} in the study {item.study}")
 
 
 def check_may_withdraw(user: User, ruling: Adjudication) -> None:

@@ -2,10 +2,10 @@
 
 from django.db import transaction
 
-from annotation.accounts.services import audit
-from annotation.locks import locked
 from annotation.models import Item, Member, User
 from annotation.models.labels import check_comment
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.locks import locked
 from annotation.studies.labelling.stages import mark_again
 from annotation.studies.results.adjudication import adjudicate, standing_rulings
 from disq.errors import DisqError

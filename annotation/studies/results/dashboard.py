@@ -1,19 +1,53 @@
-"""The tables of a study's dashboard."""
+"""The figures, warnings and tables of a study's dashboard."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-
+from annotation.models import Member
 from annotation.studies.design.members import standing_of
 from annotation.studies.results.statistics import Results
 from disq import agreement
-from disq.agreement import RaterPair, Statistic
+from disq.agreement import Statistic
+from disq.agreement.coefficients import people_with_judge
 from disq.agreement.report import note_on
 from disq.exhibits import Cell, Exhibit, charts
+from disq.support.grouping import grouped
 
 
-def headline_statistics(results: Results, relation: str = "") -> dict[str, Statistic]:
+def headline_statistics(results: Results) -> dict[str, Statistic]:
+    """The figures of the paper's Table 3, for all the people together."""
+    if results.study.is_audit:
+        return {"Cohen's kappa on the questions that should be true": results.kappa}
+    return {
+        "Cohen's kappa among people": results.kappa,
+        "Cohen's kappa with the judge": people_with_judge(results.ratings).kappa,
+        "Success rate": results.in_sample().success_rate,
+    }
+
+
+def doubtful_members(results: Results) -> list[tuple[Member, str]]:
+    """The members who give nearly every item one answer, or who fail gold, each with the reason."""
+    by_member, found = grouped(results.non_practice_labels, lambda label: label.member), []
+    for member in results.members:
+        own, reasons = by_member.get(member.pk, []), []
+        unexpected = [one for one in own if one.yes != results.expects_yes(one.item)]
+        for yes, word in zip((True, False), results.study.answer_words.values(), strict=True):
+            same = sum(one.yes == yes for one in own)
+            # Nearly all the items may really deserve one answer, so some must speak against it.
+            if same >= max(10, 0.95 * len(own)) and sum(one.yes == yes for one in unexpected) >= 3:
+                reasons.append(f"said {word} to {same:,} of {len(own):,} items")
+        gold, wrong = (
+            sum(results.items[one.item].kind == "gold" for one in some)
+            for some in (own, unexpected)
+        )
+        if wrong >= 2 and 100 * (gold - wrong) < results.study.pass_mark * gold:
+            reasons.append(f"got {wrong:,} of {gold:,} gold items wrong")
+        if reasons:
+            found.append((member, ", and ".join(reasons)))
+    return found
+
+
+def further_statistics(results: Results, relation: str = "") -> dict[str, Statistic]:
     ratings = results.ratings_of(relation)
+    if results.study.is_audit:
+        return {"Alpha among people": agreement.alpha(ratings)}
     raw, weighted = results.in_sample(relation), results.in_corpus(relation)
     return {
         "Success rate in the sample": raw.success_rate,
@@ -23,19 +57,6 @@ def headline_statistics(results: Results, relation: str = "") -> dict[str, Stati
         "Alpha among people": agreement.alpha(ratings.people),
         "Alpha with the judge": agreement.alpha(ratings),
     }
-
-
-def confusion_exhibit(pairs: Sequence[RaterPair]) -> Exhibit:
-    cells = {
-        "Both Yes": "yes_yes",
-        "Only the first Yes": "yes_no",
-        "Only the second Yes": "no_yes",
-        "Both No": "no_no",
-    }
-    rows: list[list[Cell]] = [
-        [*pair.raters, *(pair.confusion[cell] for cell in cells.values())] for pair in pairs
-    ]
-    return Exhibit("confusion", "Confusion tables", ["First", "Second", *cells], rows)
 
 
 def relations_exhibit(results: Results) -> Exhibit:
@@ -70,9 +91,7 @@ def counterfactuals_exhibit(results: Results) -> Exhibit:
         f" A model believed {suspected:,} of them true, and those were drawn first, so these "
         "shares say nothing about the bank's other counterfactuals."
     )
-    groups = defaultdict(list)
-    for answer in everything:
-        groups[results.study.statement(results.items[answer.item].form)].append(answer)
+    groups = grouped(everything, lambda one: results.study.statement(results.items[one.item].form))
     return Exhibit(
         slug="counterfactuals",
         title="Counterfactuals",
@@ -82,7 +101,7 @@ def counterfactuals_exhibit(results: Results) -> Exhibit:
             for name, own in [("All", everything), *sorted(groups.items())]
         ],
         note="These statements are meant to be false. One that people find true leaves the "
-        "verified bank, with its converse. They count in no other statistic."
+        "verified bank, with its converse. They count in no figure of agreement."
         + (chosen if suspected else ""),
     )
 
@@ -100,27 +119,3 @@ def people_exhibit(results: Results) -> Exhibit:
         columns += ["Gold items", "Gold accuracy"]
     note = "Seconds are the median time on screen. This table alone has people's names."
     return Exhibit("people", "Progress by person", columns, rows, note)
-
-
-def planning_exhibit(
-    labels: int, statistics: dict[str, Statistic], pairs: Sequence[RaterPair], width: float
-) -> Exhibit:
-    """Estimates the further labels needed for intervals of this width, given `labels` so far."""
-    planned = [(name, statistic, labels) for name, statistic in statistics.items()]
-    for pair in pairs:
-        name = f"Kappa of {' & '.join(pair.raters)}"
-        # A kappa rests only on its own two raters' labels.
-        planned.append((name, pair.kappa, pair.n * (1 if pair.with_judge else 2)))
-    rows: list[list[Cell]] = []
-    for name, statistic, given in planned:
-        if statistic.estimate and (growth := statistic.growth_for(width)):
-            _, low, high = statistic.estimate
-            rows.append([name, (high or 0) - (low or 0), math.ceil(given * (growth - 1))])
-    return Exhibit(
-        slug="planning",
-        title=f"Labels for an interval {width:g} wide",
-        columns=["Figure", "Width now", "More labels"],
-        rows=rows,
-        note="Roughly, and on further items that are drawn and labelled as these were. "
-        "More labels on the same items help less.",
-    )

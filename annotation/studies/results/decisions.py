@@ -11,13 +11,14 @@ from django.db.models import Count, Q
 
 from annotation.models import Assignment, Corpus, Item, Pair, State
 from annotation.studies.design.drawing import TARGETED_FORMS
-from annotation.studies.results.adjudication import queue, standing_rulings
+from annotation.studies.results.adjudication import awaiting_a_third, queue, standing_rulings
 from disq.agreement import rater_key
 from disq.banks.decisions import Decision, recorded_decision
-from disq.questions.protocol import Form
+from disq.questioning.protocol import Form
 
 WAITING = "waiting for a ruling"
 PARTLY_LABELLED = "with only some of their labels"
+TIED = "tied, and waiting for a third person"
 _NOTHING_SAID = Decision()
 
 
@@ -25,7 +26,7 @@ _NOTHING_SAID = Decision()
 class OpenItem:
     """An item on which people's work is not finished."""
 
-    reason: str  # WAITING or PARTLY_LABELLED
+    reason: str  # WAITING, PARTLY_LABELLED or TIED
     study: int
     item: int
 
@@ -130,6 +131,7 @@ class Evidence:
     def unfinished(self) -> dict[int, OpenItem]:
         """For each pair, an item that waits for a ruling, or else one that lacks some labels."""
         queued = {item for study in self._studies for item in queue(study)}
+        tied = {item for study in self._studies for item in awaiting_a_third(study)}
         overlaps = {study.pk: study.overlap for study in self._studies}
         slotted = self._labels.filter(has_slot=True).order_by()
         given = dict(slotted.values_list("item").annotate(given=Count("pk")))
@@ -141,6 +143,8 @@ class Evidence:
             for item, study in question.items.items():
                 if item in queued:
                     waiting[pair] = OpenItem(WAITING, study, item)
+                elif item in tied:
+                    partial[pair] = OpenItem(TIED, study, item)
                 elif undecided and item in given:
                     waiting.setdefault(pair, OpenItem(WAITING, study, item))
                 elif question.ruling is None and 0 < given.get(item, 0) < overlaps[study]:

@@ -13,10 +13,10 @@ from annotation.studies.results.statistics import runners_up_of
 from disq.agreement.files import JUDGE, RUNNER_UP
 from disq.tables import csv_lines, table_lines
 
-_ITEM = ("discourse", "relation", "kind", "inclusion_probability", "adjudicated")
+_ITEM = ("discourse", "relation", "kind", "pair_state", "inclusion_probability", "adjudicated")
 _TEXT = ("statement", "event1", "event2", "arg1", "arg2")
-_LABEL = ("counted", "seconds", "flagged", "comment")
-COLUMNS = ("item", "rater", "label", *_LABEL, *_ITEM, *_TEXT, "status", "pair_state")
+_LABEL = ("status", "counted", "seconds", "flagged", "comment")
+COLUMNS = ("item", "rater", "label", *_LABEL, *_ITEM, *_TEXT)
 
 
 def label_lines(study: Study, file_format: str) -> Iterator[str]:

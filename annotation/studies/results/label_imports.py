@@ -1,6 +1,6 @@
 """Importing labels that were made elsewhere, all or none."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,11 +9,11 @@ from django.db import transaction
 from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
-from annotation.access import operator
-from annotation.accounts.services import audit
-from annotation.database import storable
-from annotation.locks import locked
 from annotation.models import Assignment, Label, LabelImport, Member, State, Study, User
+from annotation.platform.access import operator
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.database import storable
+from annotation.platform.storage.locks import locked
 from annotation.studies import slots
 from annotation.studies.results.raters import Raters, with_own_names
 from annotation.studies.results.sheet_ids import items_by_id
@@ -23,6 +23,7 @@ from disq.agreement.files import JUDGE, MAX_RATERS, LabelFile, read_labels
 from disq.agreement.table import LabelRow
 from disq.errors import DisqError
 from disq.support.grouping import grouped
+from disq.support.plurals import how_many
 
 
 class Imported(NamedTuple):
@@ -49,12 +50,23 @@ def import_file(
     options: LabelOptions | None = None,
     replaces: LabelImport | None = None,
 ) -> Imported:
-    """Imports a file's labels, and withdraws the import that it `replaces`."""
     name = storable(name or path.name)
-    file = _read(study, path, name, options)
+    return import_labels(user, study, read_file(study, path, name, options), name, replaces)
+
+
+def import_labels(
+    user: User | None, study: Study, file: LabelFile, name: str, replaces: LabelImport | None
+) -> Imported:
+    """Imports labels, and withdraws the import that they replace."""
+    if file.counts()["rater"] > MAX_RATERS:
+        raise DisqError(f"{name} has over {MAX_RATERS:,} raters. Check its rater column.")
     with transaction.atomic():
-        importer, replaces = _begin(user, study, name, file, replaces)
-        study, new = importer.study, importer.new_labels()
+        study = locked(study)
+        if study.state == Study.State.DRAFT:
+            raise DisqError(f"Start {study} first: until then its items can change.")
+        replaces = replaces and _withdraw_for(user, study, replaces, name)
+        importer = _Importer(user or operator(), study, name, file)
+        new = importer.new_labels()
         if not new and not replaces:
             return Imported(None, 0, importer.warnings)
         record = study.imports.create(created_by=user, name=name, replaces=replaces)
@@ -74,23 +86,6 @@ def import_file(
     return Imported(record, len(new), importer.warnings)
 
 
-def try_file(
-    user: User,
-    study: Study,
-    path: Path,
-    name: str,
-    options: LabelOptions,
-    replaces: LabelImport | None,
-) -> tuple[LabelFile, int]:
-    """Checks a file as an import does, and stores nothing. Also counts the labels that are new."""
-    file = _read(study, path, name, options)
-    with transaction.atomic():
-        importer, _ = _begin(user, study, name, file, replaces)
-        new = importer.new_labels()
-        transaction.set_rollback(True)
-    return file._replace(warnings=importer.warnings), len(new)
-
-
 def imports_of(study: Study) -> QuerySet:
     return with_sizes(study.imports.order_by("-pk"))
 
@@ -102,24 +97,9 @@ def with_sizes(imports: QuerySet[LabelImport]) -> QuerySet[LabelImport]:
     )
 
 
-def _read(study: Study, path: Path, name: str, options: LabelOptions | None) -> LabelFile:
+def read_file(study: Study, path: Path, name: str, options: LabelOptions | None) -> LabelFile:
     words = {word: answer == "yes" for answer, word in study.answer_words.items()}
-    file = read_labels(path, name, options, words)
-    if file.counts()["rater"] > MAX_RATERS:
-        raise DisqError(f"{name} has over {MAX_RATERS:,} raters. Check its rater column.")
-    return file
-
-
-def _begin(
-    user: User | None, study: Study, name: str, file: LabelFile, replaces: LabelImport | None
-) -> tuple["_Importer", LabelImport | None]:
-    """Locks the study, and withdraws the import that is replaced."""
-    study = locked(study)
-    if study.state == Study.State.DRAFT:
-        raise DisqError(f"Start {study} first: until then its items can change.")
-    if replaces:
-        replaces = _withdraw_for(user, study, replaces, name)
-    return _Importer(user or operator(), study, name, file), replaces
+    return read_labels(path, name, options, words)
 
 
 def _withdraw_for(user: User | None, study: Study, old: LabelImport, name: str) -> LabelImport:
@@ -229,27 +209,28 @@ class _Importer:
     def _check_room(self, new: Sequence[_Given]) -> None:
         """Refuses labels beyond the overlap. An item that someone only holds has room."""
         counted = Assignment.objects.counted().filter(member__study=self.study)
-        taken, beyond = Counter(counted.values_list("item", flat=True)), []
+        said, beyond = defaultdict(list), []
+        for item, answer in counted.order_by("third").values_list("item", "answer"):
+            said[item].append(answer)
         for label in new:
-            taken[label.item] += 1
-            beyond += [label.row] if taken[label.item] > self.study.overlap else []
+            said[label.item].append(label.answer)
+            if len(said[label.item]) > slots.slots_for(self.study, said[label.item]):
+                beyond.append(label.row)
         if beyond:
-            taken.update(
-                slots.beyond_the_overlap()
-                .filter(member__study=self.study)
-                .values_list("item", flat=True)
-            )
+            late = slots.beyond_the_overlap().filter(member__study=self.study)
+            for item, answer in late.values_list("item", "answer"):
+                said[item].append(answer)
             raise self._error(
                 beyond[0],
                 f"{beyond[0].item} has all its {self.study.overlap} labels. Labels with no room: "
                 f"{len(beyond):,}. Raise the labels for each item to "
-                f"{max(taken[one.item] for one in new)} in the study's settings, which cannot be "
-                "undone. Or take those rows out, or have an admin withdraw other labels.",
+                f"{max(len(said[one.item]) for one in new)} in the study's settings, which cannot "
+                "be undone. Or take those rows out, or have an admin withdraw other labels.",
             )
 
     def _leave_out(self, count: int, which: str) -> None:
         if count:
-            rows = "1 row is" if count == 1 else f"{count:,} rows are"
+            rows = how_many(count, "row is", "rows are")
             self.warnings.append(f"{self.name}: {rows} left out: those {which}.")
 
     def _error(self, row: LabelRow, problem: str) -> DisqError:

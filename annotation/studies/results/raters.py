@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-from annotation.access import corpora_for, studies_for
 from annotation.models import Assignment, Member, Study, User
+from annotation.platform.access import corpora_for, studies_for
 from annotation.studies.design.members import new_member
 from disq.agreement import rater_key
 from disq.agreement.table import LabelRow

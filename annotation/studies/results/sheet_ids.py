@@ -1,6 +1,5 @@
 """The ids in a study's blank sheet, and finding the item that a file's row is about."""
 
-import re
 from collections.abc import Sequence
 
 from django.db.models import QuerySet
@@ -9,6 +8,7 @@ from annotation.models import Item, Study
 from annotation.studies.slots import KINDS_WITH_SLOTS
 from disq.agreement.table import LabelRow
 from disq.errors import DisqError
+from disq.tables.cells import fits_text
 
 
 def sheet_id(study: Study, position: int) -> str:
@@ -52,18 +52,6 @@ def items_by_id(study: Study, rows: Sequence[LabelRow], file_name: str) -> dict[
             "columns of text from the sheet that people filled in, which tell the two apart."
         )
     return found
-
-
-def fits_text(given: str, stored: str) -> bool:
-    """Whether a file's cell is empty or has the stored text, in its letters and digits.
-
-    A spreadsheet may change spaces and quotation marks.
-    """
-    return given in ("", stored) or _plain(given) == _plain(stored)
-
-
-def _plain(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
 
 
 def _fit_another_study(study: Study, positions: set[int]) -> bool:

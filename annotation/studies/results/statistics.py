@@ -10,10 +10,12 @@ from typing import NamedTuple
 from django.db.models import Count, Q
 
 from annotation.models import Assignment, Item, Member, State, Study, Verdict
+from annotation.studies.design.browsing import progress
 from annotation.studies.results.adjudication import standing_rulings
 from annotation.studies.slots import KINDS_WITH_SLOTS, YES_OR_NO
 from disq import agreement
 from disq.agreement import JudgeQuality, Ratings, Statistic
+from disq.agreement.coefficients import NO_OVERLAP
 from disq.agreement.files import JUDGE
 from disq.stats.sampling import Drawn
 from disq.support.grouping import grouped
@@ -31,6 +33,7 @@ class ItemFacts(NamedTuple):
     probability: float | None
     cluster: int
     form: str
+    targeted: bool
     right_answer: bool | None
 
 
@@ -59,17 +62,20 @@ class Results:
         # Read labels first, so that their items and members exist in the queries that follow.
         answered = Assignment.objects.filter(item__study=study, answer__in=YES_OR_NO)
         columns = ("item", "member", "answer", "milliseconds", "status")
-        rows = list(answered.with_status().values_list(*columns))
+        rows = list(answered.with_status().order_by("pk").values_list(*columns))
         self.members = list(study.members.select_related("user").order_by("pk"))
         items = study.items.filter(excluded=False).values_list("pk", *ItemFacts._fields)
         self.items = {row[0]: ItemFacts._make(row[1:]) for row in items}
         self.labels: dict[str, list[GivenLabel]] = {kind: [] for kind in Item.Kind.values}
+        self.thirds: list[GivenLabel] = []  # only tied items get one, so they would bias a figure
         self.uncounted: Counter[str] = Counter()  # by the reason
         self._authors: dict[str, set[int]] = defaultdict(set)  # of those labels
         for item, member, answer, milliseconds, status in rows:
+            label = GivenLabel(item, member, answer == "yes", milliseconds)
             if status == "counts":
-                label = GivenLabel(item, member, answer == "yes", milliseconds)
                 self.labels[self.items[item].kind].append(label)
+            elif status == "tie-break":
+                self.thirds.append(label)
             elif status:
                 self.uncounted[status] += 1
                 self._authors[status].add(member)
@@ -106,12 +112,10 @@ class Results:
     def labels_given(self) -> int:
         return len(self.labels["sample"]) + len(self.labels["counterfactual"])
 
-    @property
+    @cached_property
     def labels_wanted(self) -> int:
-        """The overlap for each item, except that a mended item gets no further labels."""
-        live = self.item_counts["sample"] + self.item_counts["counterfactual"] - len(self.mended)
-        kept = sum(label.item in self.mended for label in self.non_practice_labels)
-        return self.study.overlap * live + kept
+        [(_, _, wanted)] = progress([self.study])
+        return wanted
 
     @cached_property
     def sample(self) -> dict[Hashable, ItemFacts]:
@@ -124,7 +128,9 @@ class Results:
     @cached_property
     def unjudged(self) -> int:
         """The number of mended pairs in the sample that the judge was not asked about."""
-        return sum(not facts.verdict for facts in self.sample.values())
+        return (
+            0 if self.study.is_audit else sum(not facts.verdict for facts in self.sample.values())
+        )
 
     @cached_property
     def runners_up(self) -> set[int]:
@@ -142,7 +148,7 @@ class Results:
         )
         return agreement.make_ratings(
             chain(labels, verdicts),
-            judge=JUDGE,
+            judge=None if self.study.is_audit else JUDGE,
             discourses={pk: facts.cluster for pk, facts in self.sample.items()},
             relations={pk: facts.relation for pk, facts in self.sample.items()},
             runners_up=self.runners_up,
@@ -151,11 +157,29 @@ class Results:
     def ratings_of(self, relation: str = "") -> Ratings:
         return self.ratings.by_relation[relation] if relation else self.ratings
 
+    @cached_property
+    def kappa(self) -> Statistic:
+        """Cohen's kappa of each sampled item's first two labels, the earlier member's first."""
+        by_item = grouped(self.labels["sample"], lambda label: label.item)
+        labels = [
+            (item, side, label.yes)
+            for item, own in by_item.items()
+            if len(own) > 1
+            for side, label in zip("12", sorted(own[:2]), strict=True)
+        ]
+        if not labels:
+            return Statistic(why_not=NO_OVERLAP)
+        clusters = {pk: facts.cluster for pk, facts in self.sample.items()}
+        ratings = agreement.make_ratings(labels, discourses=clusters)
+        return agreement.rater_pair(ratings, "1", "2").kappa
+
     def in_sample(self, relation: str = "") -> JudgeQuality:
         return agreement.judge_quality(self.ratings_of(relation))
 
     def in_corpus(self, relation: str = "") -> JudgeQuality:
         """The judge's success rate and recall, weighted back to the corpus where possible."""
+        if self.study.is_audit:
+            return _undefined("An audit favours doubtful pairs, so it gives no figure for a judge.")
         if which := _NOT_RANDOM.get(self.study.sampling):
             return _undefined(
                 f"These are {which}, not a random sample, so no estimate for the corpus follows."
@@ -187,6 +211,11 @@ class Results:
         strata = {(facts.relation, facts.verdict) for facts in self.sample.values()}
         return weights, {stratum for stratum in strata if stratum in unlabelled}, len(strata)
 
+    def expects_yes(self, item: int) -> bool:
+        """What the item's right answer, or else the judge or the bank, says of it."""
+        facts = self.items[item]
+        return bool(self._gold.get(item, facts.targeted and facts.verdict != "no"))
+
     def share_of_yes(self, labels: Sequence[GivenLabel]) -> Statistic:
         hits = [label.yes for label in labels]
         return agreement.share(hits, self._clusters(labels), if_empty="There is no label yet.")
@@ -207,7 +236,7 @@ class Results:
 
     @cached_property
     def non_practice_labels(self) -> list[GivenLabel]:
-        return self.labels["sample"] + self.labels["counterfactual"] + self.labels["gold"]
+        return [*chain(*self.labels.values()), *self.thirds]
 
     @cached_property
     def seconds(self) -> float | None:

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 
 from django.db import transaction
 
-from annotation.accounts.services import audit
-from annotation.locks import locked
 from annotation.models import Assignment, Label, LabelImport, Member, Study, User
 from annotation.models.labels import check_comment
+from annotation.platform.accounts.services import audit
+from annotation.platform.storage.locks import locked
 from annotation.studies import slots
 from annotation.studies.counting import follow_imports, follow_member
 from disq.errors import DisqError
@@ -67,7 +67,7 @@ def mark_import(user: User | None, record: LabelImport, withdrawn: bool, reason:
 
 def deal_slots_again(study: Study, records: Iterable[LabelImport]) -> None:
     labels = Label.objects.filter(imported_in__in=records)
-    slots.recount(study.items.filter(pk__in=labels.values("assignment__item")))
+    slots.recount(study, study.items.filter(pk__in=labels.values("assignment__item")))
 
 
 def rivals_of(record: LabelImport) -> list[LabelImport]:

@@ -1,10 +1,9 @@
 """The back end for an OpenAI-compatible server."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from disq.backends.answer_words import (
     CHAT_TOKENS,
@@ -32,14 +31,13 @@ from disq.backends.endpoint.probe import LOOKS, probe
 from disq.backends.endpoint.replies import Reply
 from disq.backends.endpoint.route import Route
 
-Result = TypeVar("Result")
-
 
 class EndpointBackend:
     """Asks every prompt by one route: the spec's stored one, or else the one that a probe finds."""
 
     def __init__(self, spec: ModelSpec, endpoint: Endpoint) -> None:
         self.connection, self.conditions = Connection(endpoint, spec.name), spec.conditions
+        self.concurrency = endpoint.concurrency
         if spec.probe:
             self.route = Route.from_json(spec.probe)
         else:
@@ -74,7 +72,8 @@ class EndpointBackend:
             yield route.unmet
 
     def answer(self, prompts: Sequence[str], reading: Reading) -> Iterator[tuple[int, Answer]]:
-        for (first, *repeats), answer in self._each(prompts, partial(self._answer, reading)):
+        done = each(prompts, partial(self._answer, reading), self.concurrency)
+        for (first, *repeats), answer in done:
             yield first, answer
             # A repeated prompt is sent once, so its tokens count once.
             yield from ((index, replace(answer, usage=unspent(answer.usage))) for index in repeats)
@@ -86,11 +85,12 @@ class EndpointBackend:
         if extra or self.conditions != Conditions():  # the defaults go unsaid, as in stored keys
             common += (extra, self.conditions)
         common += ("without spaces",) if self.route.strips_spaces else ()
+        common += (self.route.provider,) if self.route.provider else ()
         requests = ((self.route, self._ended(prompt, reading)) for prompt in prompts)
-        return [hashlib.sha256(repr((common, each)).encode()).hexdigest() for each in requests]
+        return [hashlib.sha256(repr((common, one)).encode()).hexdigest() for one in requests]
 
     def generate(self, prompts: Sequence[str], max_new_tokens: int, chat: bool) -> list[str]:
-        done = self._each(prompts, partial(self._text, max_new_tokens))
+        done = each(prompts, partial(self._text, max_new_tokens), self.concurrency)
         replies = {index: reply for indexes, reply in done for index in indexes}
         return [replies[index] for index in range(len(prompts))]
 
@@ -143,8 +143,3 @@ class EndpointBackend:
     def _read(self, reply: Reply, reading: Reading) -> Answer:
         answer = reply.answer(reading)
         return answer if self.route.chat else read_continuation(answer, reading)
-
-    def _each(
-        self, prompts: Sequence[str], work: Callable[[str], Result]
-    ) -> Iterator[tuple[list[int], Result]]:
-        return each(prompts, work, self.connection.endpoint.concurrency)

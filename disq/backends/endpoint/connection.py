@@ -2,10 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from disq.backends.base import CUT_OFF, Endpoint, check_endpoint
+from disq.backends.base import CUT_OFF, Endpoint, Usage, check_endpoint
 from disq.backends.counting import token_limit_of, tokens_billed
 from disq.backends.endpoint.replies import Reply
 from disq.backends.endpoint.retries import Patience
@@ -32,21 +34,41 @@ class Connection:
         self._key = read_key(endpoint)
         self._transport = Transport(endpoint, self._key)
         self._replies = 0
+        self._context = 0  # the tokens that Ollama has room for, once that is known
 
     def ask(self, path: str, body: dict[str, Any], probing: bool = False) -> Reply:
         """Get a model's reply, trying again after any fault that may pass."""
-        reply = self._retried(self._ask_once, path, body, probing)
-        texts = {name: self.redact(getattr(reply, name)) for name in ("text", "reasoning", "model")}
-        return replace(reply, **texts)
+        body = {"model": self.model, **body}
+        reply = self._retried(lambda: self._ask_once(path, body, probing), probing)
+        if reply.is_ollamas and reply.usage and not probing:
+            self._check_context(reply.usage)
+        texts = ("text", "reasoning", "model", "provider")
+        return replace(reply, **{name: self.redact(getattr(reply, name)) for name in texts})
 
-    def look_up(self, url: str, body: dict[str, Any]) -> Any:
-        """Get the body that the server gives to a request for something else than a reply."""
-        return self._retried(self._look_up_once, url, body, True)
+    def look_up(self, path: str, body: dict[str, Any] | None = None) -> Any:
+        """Get what the server says at a route of its own, outside /v1."""
+        url = self.endpoint.url.rstrip("/").removesuffix("/v1") + path
+        return self._retried(lambda: self._look_up_once(url, body), probing=True)
 
-    def _retried(self, send: Any, path: str, body: dict[str, Any], probing: bool) -> Any:
+    def _check_context(self, usage: Usage) -> None:
+        """Stop if Ollama may have dropped part of the prompt, which it does without an error.
+
+        It does so once a reply outgrows the context. It also cuts an overlong prompt, in some
+        releases to half of the context, and then counts only what it kept.
+        """
+        self._context = self._context or _context_of(self.model, self.look_up("/api/ps"))
+        if self._context and usage.input + max(usage.input, usage.output) > self._context:
+            raise self.problem(
+                f"may have dropped part of a prompt: it counted {usage.input:,} tokens of it and "
+                f"{usage.output:,} of its reply, in a context of {self._context:,}",
+                "A prompt may take half of that. Start Ollama with a larger OLLAMA_CONTEXT_LENGTH, "
+                "or raise the model's own num_ctx, and resume.",
+            )
+
+    def _retried(self, send: Callable[[], Any], probing: bool) -> Any:
         patience = Patience(lambda: self._replies, is_first=probing and not self._replies)
         try:
-            return patience.retrying()(send, path, {"model": self.model, **body}, probing)
+            return patience.retrying()(send)
         except Fault as fault:
             problem = self._problem_of(fault)
         raise problem  # outside `except`, so no traceback holds the server's words or the key
@@ -76,7 +98,7 @@ class Connection:
         self._replies += 1
         return reply
 
-    def _look_up_once(self, url: str, body: dict[str, Any], probing: bool) -> Any:
+    def _look_up_once(self, url: str, body: dict[str, Any] | None) -> Any:
         response = self._transport.send(url, body, SILENT_SECONDS)
         sorted_as = sort_response(*response[:2])
         if isinstance(sorted_as, Fault) and sorted_as.passes:
@@ -85,8 +107,8 @@ class Connection:
                 raise replace(sorted_as, wait=response.wait)
         return response.body
 
-    def problem(self, what: str, remedy: str, kind: type[DisqError] = DisqError) -> DisqError:
-        return kind(f"The endpoint {self.endpoint.url} {what}. {remedy}")
+    def problem(self, what: str, remedy: str) -> DisqError:
+        return DisqError(f"The endpoint {self.endpoint.url} {what}. {remedy}")
 
     def redact(self, text: str) -> str:
         """Hide the key in text. Very short keys are placeholders, and are left alone."""
@@ -146,6 +168,15 @@ class Connection:
                 "Check the model's name, and the URL, which usually ends in /v1.",
             ),
         }[fault.cause]
+
+
+def _context_of(model: str, loaded: Any) -> int:
+    """Find a model's context in Ollama's list of loaded models. It is 0 if that does not say."""
+    with suppress(AttributeError, LookupError, TypeError, ValueError):
+        for each in loaded["models"]:
+            if each["name"].lower() in (model.lower(), f"{model.lower()}:latest"):
+                return int(each["context_length"])
+    return 0
 
 
 def read_key(endpoint: Endpoint) -> str:

@@ -1,12 +1,12 @@
 """Sends a batch's requests several at once, and stops them together."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from typing import TypeVar
 
 from disq.backends.stopping import TICK_SECONDS, Stop, look_for_stop, obeying
+from disq.support.grouping import grouped
 
 Result = TypeVar("Result")
 
@@ -18,9 +18,7 @@ def each(
 
     After a failure or a stop, send nothing more, yield the requests in flight, and then raise.
     """
-    indexes = defaultdict(list)
-    for index, prompt in enumerate(prompts):
-        indexes[prompt].append(index)
+    indexes = grouped(range(len(prompts)), prompts.__getitem__)
     waiting = sorted(indexes, reverse=True)  # sorted, to use the server's prefix cache
     running: dict[Future[Result], str] = {}
     failure, stop = None, Stop()

@@ -239,10 +239,10 @@ def _with_spaces(trials: Trials, reading: Reading) -> Route:
     words = [token for token in top if opens_with_answer([token], reading)]
     if not max(words or top, key=lambda token: token[1])[0].startswith(" "):
         return route
-    url = trials.connection.endpoint.url.rstrip("/").removesuffix("/v1") + "/tokenize"
     llama_cpp = {"content": "True", "with_pieces": True}
     vllm = {"prompt": "True", "add_special_tokens": False, "return_token_strs": True}
-    found = trials.connection.look_up(url, llama_cpp | vllm)
+    connection = trials.connection
+    found = connection.look_up("/tokenize", {"model": connection.model} | llama_cpp | vllm)
     with suppress(LookupError, TypeError, AttributeError):
         piece = found["token_strs"][0] if "token_strs" in found else found["tokens"][0]["piece"]
         return replace(route, strips_spaces=piece.startswith((" ", "▁")))

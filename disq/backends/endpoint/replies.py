@@ -25,6 +25,8 @@ class Reply:
     reasoning: str = ""
     usage: Usage | None = None
     model: str = ""
+    provider: str = ""  # who ran the model, if the server is a router such as OpenRouter
+    is_ollamas: bool = False
 
     @property
     def thought(self) -> bool:
@@ -87,6 +89,8 @@ def parse_reply(body: Any) -> Reply | None:
             reasoning=reasoning,
             usage=_usage(body.get("usage") or {}, text, reasoning),
             model=str(body.get("model") or ""),
+            provider=str(body.get("provider") or ""),
+            is_ollamas=body.get("system_fingerprint") == "fp_ollama",
         )
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         return None

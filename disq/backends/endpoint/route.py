@@ -32,6 +32,7 @@ class Route:
     logprobs: Fields  # request fields for log-probabilities; empty if the text is read
     thinking_tokens: int = 0  # what the model may need before its first word
     served_model: str = ""
+    provider: str = field(default="", repr=False)  # the one that a router first chose
     limit: int = field(default=0, repr=False)  # the tokens of a whole reply
     streams: bool = field(default=False, repr=False)
     misfiles: bool = field(default=False, repr=False)  # a reply comes in the field for reasoning
@@ -57,6 +58,12 @@ class Route:
                 f"first answered as {self.served_model}, and now as {reply.model}",
                 "Their answers are never mixed: serve the first model again and resume, or start "
                 "anew (`disq evaluate` needs --no-resume).",
+            )
+        if self.provider and reply.provider not in ("", self.provider):
+            raise connection.problem(
+                f"was first answered by the provider {self.provider}, and now by {reply.provider}",
+                "Their answers are never mixed. Name one in the endpoint's extra fields, as "
+                '{"provider": {"order": ["NAME"], "allow_fallbacks": false}}, and launch anew.',
             )
         if self.strips_spaces:
             reply = replace(reply, top=tuple((t.removeprefix(" "), p) for t, p in reply.top))
@@ -89,6 +96,8 @@ def _in_words(route: Route) -> str:
     sent = route.settings | route.overridden
     settings = ", ".join(f"{name} {json.dumps(value)}" for name, value in sent.items())
     words = f"{route.served_model or 'The model'} is asked {how}, with {settings or 'no setting'}."
+    if route.provider:
+        words += f" Its provider is {route.provider}."
     if "temperature" not in route.settings:
         words += " The server refuses temperature 0."
     read = "probabilities" if route.logprobs else "text"

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+_FACTS = ("model", "provider", "system_fingerprint", "usage")
 _TEXTS = ("content", "reasoning_content", "reasoning", "refusal")
 
 
@@ -12,7 +13,7 @@ def joined(pieces: list[Any]) -> dict[str, Any]:
     choice: dict[str, Any] = {"finish_reason": "a connection error"}
     texts: dict[str, list[Any]] = defaultdict(list)
     for piece in pieces:
-        body |= {key: piece[key] for key in ("model", "usage") if piece.get(key)}
+        body |= {key: piece[key] for key in _FACTS if piece.get(key)}
         for part in piece.get("choices") or ():
             choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
             if part.get("logprobs"):

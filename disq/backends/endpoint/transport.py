@@ -49,11 +49,7 @@ class Transport:
             )
         except (OSError, ValueError, ImportError) as error:
             raise DisqError(_unusable_setting(error)) from None
-        settings: dict[str, Any] = {
-            "api_key": key,
-            "max_retries": 0,
-            "http_client": http,
-        }
+        settings: dict[str, Any] = {"api_key": key, "max_retries": 0, "http_client": http}
         if endpoint.azure_version:
             self._client: Any = openai.AsyncAzureOpenAI(
                 azure_endpoint=endpoint.url, api_version=endpoint.azure_version, **settings
@@ -62,10 +58,11 @@ class Transport:
             self._client = openai.AsyncOpenAI(base_url=endpoint.url, **settings)
         weakref.finalize(self, _close, http).atexit = False
 
-    def send(self, path: str, body: dict[str, Any], seconds: float) -> Response:
+    def send(self, path: str, body: dict[str, Any] | None, seconds: float) -> Response:
         """Return what the server sent. Raise a Fault if it sent nothing, or Stopped.
 
-        `seconds` is the longest silence, so a streamed reply may take any time.
+        `seconds` is the longest silence, so a streamed reply may take any time. A request with no
+        body is a GET.
         """
         request = self._exchange(path, body, seconds)
         reply = asyncio.run_coroutine_threadsafe(request, _event_loop(os.getpid()))
@@ -76,11 +73,13 @@ class Transport:
             reply.cancel()  # closes the connection, so that the server can stop generating
         return reply.result()
 
-    async def _exchange(self, path: str, body: dict[str, Any], seconds: float) -> Response:
+    async def _exchange(self, path: str, body: dict[str, Any] | None, seconds: float) -> Response:
         options = {"timeout": openai.Timeout(seconds, connect=CONNECT_SECONDS)}
         post = partial(self._client.post, path, body=body, cast_to=object, options=options)
         pieces: list[Any] = []
         try:
+            if body is None:
+                return Response(200, await self._client.get(path, cast_to=object, options=options))
             if not body.get("stream"):
                 return Response(200, await post())
             async with await post(stream=True, stream_cls=openai.AsyncStream[object]) as stream:

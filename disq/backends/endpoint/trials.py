@@ -88,5 +88,6 @@ class Trials:
         budget = route.settings.get("thinking", {}).get("budget_tokens", 0)
         reply = route.ask(self.connection, question, max(tokens, budget + 1), probing=True)
         # The first reply may name no model: GPT-5 sends a cut-off as an error.
-        self.route = replace(route, served_model=route.served_model or reply.model)
+        model, provider = route.served_model or reply.model, route.provider or reply.provider
+        self.route = replace(route, served_model=model, provider=provider)
         return reply

@@ -5,7 +5,7 @@ import hashlib
 import sys
 import threading
 import uuid
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -31,8 +31,8 @@ from disq.backends.local.devices import (
     without_cudnn_attention,
 )
 from disq.backends.local.distributions import read_paper, read_standard
-from disq.backends.local.drafting import write_greedily
 from disq.backends.local.engines import choose_engine
+from disq.backends.local.guessing import write_greedily
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import Query
 from disq.backends.local.quiet import quietly
@@ -239,9 +239,7 @@ class LocalBackend:
         most: int = sys.maxsize,
     ) -> Iterator[tuple[int, Result]]:
         """Run `work` on batches of distinct prompts, in the order that suits the engine."""
-        indexes = defaultdict(list)
-        for index, tokens in enumerate(encoded):
-            indexes[tokens].append(index)
+        indexes = grouped(range(len(encoded)), encoded.__getitem__)
         waiting = self.engine.in_order(indexes)
         if self._borrowed:
             self.engine.forget()

@@ -13,7 +13,7 @@ from disq.backends.local import checkpoints, devices, gpus, sources, weights
 from disq.backends.local.backend import LocalBackend
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.quiet import quietly
-from disq.errors import DisqError, warn_user
+from disq.errors import DisqError, check_choice, warn_user
 
 INT8_FAMILIES = (
     *("gemma", "gemma2", "gemma3", "gemma3_text", "llama", "mistral"),
@@ -25,8 +25,7 @@ _kept: dict[ModelSpec, LocalBackend] = {}  # at most one; its key has no revisio
 
 
 def load_local(spec: ModelSpec) -> LocalBackend:
-    if spec.dtype not in DTYPES:
-        raise DisqError(f"Unknown dtype {spec.dtype!r}. Choose one of: {', '.join(DTYPES)}.")
+    check_choice("dtype", spec.dtype, DTYPES)
     with _lock, quietly:
         return _kept_or_new(spec).under(spec.conditions)
 

@@ -34,7 +34,7 @@ class Vocabulary:
             token.content for token in tokenizer.added_tokens_decoder.values() if token.special
         ]
         self._spelt: dict[AnswerWords, Spelling] = {}
-        self.longest_word = self.spelling(ENGLISH_WORDS["standard"]).longest_word
+        self.spelling(ENGLISH_WORDS["standard"])  # refuses a tokenizer that lacks its files
 
     def spelling(self, words: AnswerWords) -> Spelling:
         """Find the tokens of these answer words, or refuse a tokenizer that cannot spell them."""

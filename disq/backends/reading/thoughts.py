@@ -53,9 +53,8 @@ def split_thoughts(reply: str) -> tuple[str, str]:
         thoughts, text = f"{thoughts}\n{text[unclosed.end() :]}", text[: unclosed.start()]
     if closings or unclosed:
         text = text.strip()
-    return _CONTROL.sub("", _CLOSING.sub("\n", _OPENING.sub("", thoughts))).strip(), _CONTROL.sub(
-        "", text
-    )
+    thoughts = _CLOSING.sub("\n", _OPENING.sub("", thoughts))
+    return _CONTROL.sub("", thoughts).strip(), _CONTROL.sub("", text)
 
 
 def opens_thoughts(text: str) -> bool:

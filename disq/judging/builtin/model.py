@@ -17,11 +17,11 @@ _BLOCK = 500  # discourses whose vectors are held at once
 
 
 class BuiltInJudge:
-    def __init__(self, device: str, weights: Path = WEIGHTS) -> None:
-        self.name = f"disq-judge@{hashlib.sha256(weights.read_bytes()).hexdigest()[:12]}"
+    def __init__(self, device: str) -> None:
+        self.name = f"disq-judge@{hashlib.sha256(WEIGHTS.read_bytes()).hexdigest()[:12]}"
         self.encoder = Encoder(device, LAYER_GROUPS)
         self.head = Head().eval().to(device)
-        self.head.load_state_dict(load_file(weights))
+        self.head.load_state_dict(load_file(WEIGHTS))
 
     def probabilities(self, discourses: Sequence[Discourse]) -> list[list[float]]:
         """Give each pair of each discourse the probability that people would link its events.

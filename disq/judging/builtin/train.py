@@ -20,7 +20,7 @@ from disq.records import Event
 from disq.srl import load_tagger
 from disq.srl.encoder import Encoder
 from disq.srl.tagger import BATCH_WORDS, same_length_batches
-from disq.support.files import draft_of
+from disq.support.files import written_whole
 
 EPOCHS = 4
 PEAK_RATE = 3e-3
@@ -129,8 +129,8 @@ def main() -> None:
     by_word = held_out_words(examples, [link.document for link in links for _ in range(2)])
     head = fit_words(examples)
     print_thresholds(fit_events(head, links, sides, by_word, events))
-    with draft_of(options.out) as draft:
-        save_file(head.state_dict(), draft)
+    with written_whole(options.out) as unfinished:
+        save_file(head.state_dict(), unfinished)
 
 
 if __name__ == "__main__":

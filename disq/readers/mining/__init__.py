@@ -2,5 +2,3 @@
 
 from disq.readers.mining.documents import is_text
 from disq.readers.mining.reader import capped, mine_text
-
-__all__ = ["capped", "is_text", "mine_text"]

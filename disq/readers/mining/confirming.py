@@ -1,12 +1,13 @@
 """Checking with the role tagger that a connective links two whole, asserted clauses."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 from disq.events.coordination import Part, has_own_subject, is_open, main_verbs
 from disq.events.stance import CONDITIONS, LIMITING, reports
 from disq.events.verbs import Sentence, Verb, indexes, read_sentence, span
+from disq.readers.content import SkipRow
 from disq.readers.mining.finding import UNCLEAR, Found, argument
 from disq.readers.mining.marks import is_closed
 from disq.srl import load_tagger
@@ -40,32 +41,33 @@ _DENYING = LIMITING | {"still", "yet", "nevertheless", "nonetheless", "cannot"}
 _AFTERTHOUGHT = {"anymore", "longer", "later", "now", "since", "today"}
 _SHORT_CONCESSION = 16  # words, with punctuation
 
-
-class Unsure(Exception):
-    """Says why a connective is skipped."""
-
-    @property
-    def problem(self) -> tuple[str, str]:
-        return UNCLEAR, str(self)
+Tagged = Mapping[str, tuple[Sentence, list[Word]]]  # by a statement's text
 
 
-def arguments_of(batch: Sequence[Found]) -> Iterator[tuple[str, str] | Unsure]:
-    """Yield Arg1 and Arg2 of each connective, or why they are not sure."""
+class Unsure(SkipRow):
+    """Says why a connective's arguments are unclear."""
+
+    def __init__(self, why: str) -> None:
+        super().__init__(UNCLEAR, why)
+
+
+def tag(batch: Sequence[Found]) -> Tagged:
+    """Run the tagger on the statements of these connectives."""
     texts = {text: split_words(text) for f in batch for text in (f.text, f.previous) if text}
     words = [[word.text for word in own] for own in texts.values()]
     # On the CPU, so that a preview and its import agree, whichever workers make them.
     parses = load_tagger(device="cpu").parse(words) if words else []
-    read = dict(zip(texts, map(read_sentence, words, parses), strict=True))
-    for found in batch:
-        try:
-            for text in filter(None, (found.text, found.previous)):
-                _check_one_sentence(read[text], texts[text])
-            if found.previous:
-                yield _across(found, read[found.previous], read[found.text], texts[found.text])
-            else:
-                yield _within(found, read[found.text], texts[found.text])
-        except Unsure as unsure:
-            yield unsure
+    sentences = map(read_sentence, words, parses)
+    return {text: (sentence, texts[text]) for text, sentence in zip(texts, sentences, strict=True)}
+
+
+def arguments_of(found: Found, tagged: Tagged) -> tuple[str, str]:
+    """Return a connective's Arg1 and Arg2, or raise `Unsure`."""
+    for text in filter(None, (found.text, found.previous)):
+        _check_one_sentence(*tagged[text])
+    if found.previous:
+        return _across(found, tagged[found.previous][0], *tagged[found.text])
+    return _within(found, *tagged[found.text])
 
 
 def _check_one_sentence(sentence: Sentence, words: list[Word]) -> None:

@@ -2,18 +2,19 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, islice
+from dataclasses import dataclass, replace
+from itertools import chain, count, islice
 
 from disq.errors import DisqError, check_choice
 from disq.readers.collector import MALFORMED, Collector
 from disq.readers.sources import SourceFile
 from disq.readers.table import is_table, note_table
 from disq.support.asking import FIRST_ROWS, AmbiguityError, Reading
-from disq.tables import Row, Table, limits, open_table
+from disq.tables import Row, Table, limits, open_tables
 from disq.tables.grid import column_key
 from disq.tables.reading import check_unique, describe_columns
 from disq.tables.text import text_file
+from disq.tables.workbooks import unread
 
 # Bytes and lines of one file. Markdown's parser holds several objects for each mark.
 PLAIN_LIMITS, MARKDOWN_LIMITS = (100_000_000, 2_000_000), (2_000_000, 100_000)
@@ -61,7 +62,7 @@ def documents(file: SourceFile, collector: Collector) -> Iterator[Document]:
     if file.path.stat().st_size > most_bytes:
         raise too_large
     text = text_file(file.path, file.name, collector.options.encoding)
-    collector.note_encoding(file.name, text.encoding)
+    collector.note_encoding(file.name, text)
     lines = list(islice(text.lines(), most_lines + 1))
     if len(lines) > most_lines:
         raise too_large
@@ -77,24 +78,28 @@ def _cells(file: SourceFile, collector: Collector) -> Iterator[Document]:
     for field in options.columns:
         check_choice("field", field, ["text"])
     names = options.names_of("text") or ["text"]
-    table = open_table(
-        file.path,
-        names,
-        name=file.name,
-        encoding=options.encoding,
-        header_row=options.header_row,
-    )
-    top = list(islice(table.rows, _ROWS_TO_TELL))
-    keys = set(map(column_key, table.columns))
-    if not (column := next((name for name in names if column_key(name) in keys), "")):
-        raise _which_column(table, top, names[0])
-    check_unique(table, [column])
-    note_table(table, collector)
-    for number, row in enumerate(chain(top, table.rows), 1):
-        if row.problem:
-            collector.skip(file.name, row.place, MALFORMED, row.problem_sentence)
-        else:
-            yield Document(f"{file.path.stem}-{number}", row[column].split("\n"), row.place)
+    numbers, problem, any_read = count(1), None, False
+    for table in open_tables(
+        file.path, names, name=file.name, encoding=options.encoding, header_row=options.header_row
+    ):
+        keys = set(map(column_key, table.columns))
+        if column := next((name for name in names if column_key(name) in keys), ""):
+            check_unique(table, [column])
+            any_read = True
+        elif table.columns or not table.sheet:  # a hidden sheet is unread already
+            top = list(islice(table.rows, _ROWS_TO_TELL))
+            problem = _which_column(table, top, names[0])
+            if not table.sheet:
+                raise problem
+            table = unread(replace(table, rows=chain(top, table.rows)), "has no text to mine")
+        note_table(table, collector)
+        for row, number in zip(table.rows, numbers, strict=False):
+            if row.problem:
+                collector.skip(file.name, row.place, MALFORMED, row.problem_sentence)
+            else:
+                yield Document(f"{file.path.stem}-{number}", row[column].split("\n"), row.place)
+    if problem and not any_read:
+        raise problem
 
 
 def _which_column(table: Table, top: list[Row], missing: str) -> DisqError:

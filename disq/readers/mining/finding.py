@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 
 from disq.languages import looks_foreign
+from disq.readers.content import SkipRow
 from disq.readers.mining.marks import ENDS_SENTENCE, is_closed, is_prose
 
 UNCLEAR = "arguments are unclear"
@@ -128,12 +129,11 @@ def argument(text: str, like: str = "") -> str:
     return _like(like, _ATTRIBUTION.sub("", text.strip(" ,;")).strip(" ,"))
 
 
-def argument_problem(*arguments: str) -> Problem | None:
+def check_arguments(*arguments: str) -> None:
     if not all(_MIN_WORDS <= len(_WORD.findall(text)) <= _MAX_WORDS for text in arguments):
-        return FRAGMENT, f"An argument is too short, or has over {_MAX_WORDS} words."
+        raise SkipRow(FRAGMENT, f"An argument is too short, or has over {_MAX_WORDS} words.")
     if any(map(_SECOND_LINK.search, arguments)):
-        return UNCLEAR, "An argument has a second connective."
-    return None
+        raise SkipRow(UNCLEAR, "An argument has a second connective.")
 
 
 def _statement(clause: str) -> str:

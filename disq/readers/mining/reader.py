@@ -4,19 +4,20 @@ import random
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
+from textwrap import shorten
 
 from disq.errors import DisqError
 from disq.languages import ENGLISH, language_code, same_language
 from disq.readers.collector import FILTERED_OUT, Collector, Relation
-from disq.readers.content import CorpusContent, Skipped
-from disq.readers.mining.confirming import Unsure, arguments_of
+from disq.readers.content import CorpusContent, Skipped, SkipRow
+from disq.readers.mining.confirming import arguments_of, tag
 from disq.readers.mining.documents import Document, documents
 from disq.readers.mining.finding import (
     ADVERBIAL,
     FRAGMENT,
     SENSES,
     Found,
-    argument_problem,
+    check_arguments,
     find_in,
     is_whole,
 )
@@ -60,6 +61,7 @@ def mine_text(file: SourceFile, collector: Collector) -> None:
         detail = "It has no unambiguous English connective, such as because or therefore."
         collector.skip(file.name, "all of it", "no connective", detail)
     for start in range(0, len(candidates), _BATCH):
+        collector.report(start / len(candidates))
         _collect(candidates[start : start + _BATCH], collector)
 
 
@@ -96,20 +98,18 @@ def _is_sound(sentence: str) -> bool:
 
 
 def _collect(batch: list[_Candidate], collector: Collector) -> None:
-    confirmed = arguments_of([each.found for each in batch if not each.found.problem])
+    tagged = tag([each.found for each in batch if not each.found.problem])
     for each in batch:
-        problem, row = each.found.problem, each.row
-        if not problem:
-            result = next(confirmed)
-            if isinstance(result, Unsure):
-                problem = result.problem
-            else:
-                problem = argument_problem(*result)
-                row = replace(row, arg1=result[0], arg2=result[1])
-        if problem:
-            collector.skip(row.file, row.place, problem[0], f"{problem[1]} ({each.sentence[:100]})")
-        else:
-            collector.add(row)
+        found, row = each.found, each.row
+        try:
+            if found.problem:
+                raise SkipRow(*found.problem)
+            arg1, arg2 = arguments_of(found, tagged)
+            check_arguments(arg1, arg2)
+            collector.add(replace(row, arg1=arg1, arg2=arg2))
+        except SkipRow as error:
+            quoted = shorten(each.sentence, 100, placeholder="…")
+            collector.skip(row.file, row.place, error.reason, f"{error} ({quoted})")
 
 
 def capped(content: CorpusContent, most: int) -> CorpusContent:

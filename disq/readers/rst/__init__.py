@@ -1,5 +1,3 @@
 """Reading RST and dependency treebanks, whose links between clauses are already salient pairs."""
 
 from disq.readers.rst.reader import is_rst, read_links
-
-__all__ = ["is_rst", "read_links"]

@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from importlib.resources import files
 
 from disq.readers.rst.sentences import HAN, Argument, Piece, tidy
@@ -113,11 +112,6 @@ class Connectives:
 
     def _masked(self, text: str) -> str:
         return self._lookalikes.sub(lambda found: "_" * len(found[0]), text)
-
-
-@cache
-def connectives_of(language: str) -> Connectives:
-    return Connectives(language)
 
 
 def _family(sense: str) -> str:

@@ -9,11 +9,11 @@ from itertools import groupby
 from disq.errors import DisqError
 from disq.languages import ENGLISH, language_code, language_named_by, looks_english
 from disq.readers.collector import FILTERED_OUT, MALFORMED, UNNUMBERED, Collector, Relation
-from disq.readers.direction import stated_direction
+from disq.readers.content import SkipRow
 from disq.readers.filters import label_left_out, wsj_section
-from disq.readers.rels import RelsRow, has_pdtb_labels, is_rels, rels_rows
+from disq.readers.rels import RelsRow, has_pdtb_labels, is_rels, rels_rows, stated_direction
 from disq.readers.rst import labels
-from disq.readers.rst.cutting import LANGUAGES, Connectives, Cut, connectives_of
+from disq.readers.rst.cutting import LANGUAGES, Connectives, Cut
 from disq.readers.rst.labels import OWN_FILE, Meaning, label_key
 from disq.readers.rst.sentences import HAN, MAX_CHARACTERS, Document, Link, with_event
 from disq.readers.sources import SourceFile
@@ -43,10 +43,6 @@ _WORD = re.compile(rf"[{HAN}]{{1,2}}|[^\W\d_{HAN}]+(?:['’-][^\W\d_]+)*")
 _SENTENCE_END = re.compile(r"[.!?…:;,—–。！？：；，]\W*(?:\[[^\]]*\]\W*)*$")
 
 
-class _Unfair(Exception):
-    """A row makes no fair question. Its arguments are the reason and the detail."""
-
-
 def is_rst(file: SourceFile) -> bool:
     return file.path.name == OWN_FILE or (is_rels(file) and not has_pdtb_labels(file))
 
@@ -62,7 +58,7 @@ def read_links(file: SourceFile, collector: Collector) -> None:
     own = labels.own_meanings(file)
     if changed := [label for label in own if own[label] != shipped.get(label)]:
         collector.warn(f"The {OWN_FILE} beside the corpus maps these labels: {', '.join(changed)}.")
-    connectives = connectives_of(_language(file, rows, collector))
+    connectives = Connectives(_language(file, rows, collector))
     reading = _Reading(file, collector, shipped | own, connectives, _leading(file, rows, collector))
     for _, document in groupby(rows, lambda row: row.document):
         reading.add_document(list(document))
@@ -121,12 +117,9 @@ class _Reading:
                 senses[row.id].add(sense)
         for row in rows:
             section = wsj_section(row.document)
-            if not self.collector.wants(name, row.place, _type(row), section, row.document):
-                continue
-            try:
-                self.collector.add(self._relation(row, document, senses[row.id]))
-            except _Unfair as unfair:
-                self.collector.skip(name, row.place, *unfair.args)
+            if self.collector.wants(name, row.place, _type(row), section, row.document):
+                with self.collector.skipping(name, row.place):
+                    self.collector.add(self._relation(row, document, senses[row.id]))
 
     def warn(self) -> None:
         if self.unknown:
@@ -153,16 +146,16 @@ class _Reading:
     def _meaning(self, row: RelsRow) -> Meaning:
         label = _label(row)
         if detail := label_left_out(self.collector.options, label):
-            raise _Unfair(FILTERED_OUT, detail)
+            raise SkipRow(FILTERED_OUT, detail)
         if (direction := row.cells["dir"]) not in ("1<2", "1>2"):
-            raise _Unfair(MALFORMED, f"Its dir is {direction[:20]!r}, and must be 1<2 or 1>2.")
+            raise SkipRow(MALFORMED, f"Its dir is {direction[:20]!r}, and must be 1<2 or 1>2.")
         if max(map(len, row.cells.values())) > MAX_CHARACTERS:
-            raise _Unfair(MALFORMED, f"A sentence has over {MAX_CHARACTERS:,} characters.")
+            raise SkipRow(MALFORMED, f"A sentence has over {MAX_CHARACTERS:,} characters.")
         if label not in self.meanings:
             self.unknown[label] += 1
-            raise _Unfair(UNKNOWN_LABEL, f"Map {label[:80]!r} to a sense in {OWN_FILE}.")
+            raise SkipRow(UNKNOWN_LABEL, f"Map {label[:80]!r} to a sense in {OWN_FILE}.")
         if self.meanings[label].kind == "skip":
-            raise _Unfair(self.meanings[label].value, f"Its label is {label}.")
+            raise SkipRow(self.meanings[label].value, f"Its label is {label}.")
         return self.meanings[label]
 
     def _relation(self, row: RelsRow, document: Document, senses: set[str]) -> Relation:
@@ -208,37 +201,37 @@ class _Reading:
             self.agreeing[_label(row)] += 1
         elif (converse := converse_of(plain_sense(sense))) in signalled:
             self.opposing[_label(row)] += 1
-            raise _Unfair(CONTRADICTED, f"{_label(row)} is {sense}; the connective, {converse}.")
+            raise SkipRow(CONTRADICTED, f"{_label(row)} is {sense}; the connective, {converse}.")
 
     def _check_events(self, link: Link, sense: str, *events: Event) -> None:
         for sentence in link.sentences:
             short = len(_WORD.findall(sentence)) <= _MAX_HEADING_WORDS
             if short and not _SENTENCE_END.search(sentence):
-                raise _Unfair(HEADING, f"{sentence[:80]!r} does not end as a sentence does.")
+                raise SkipRow(HEADING, f"{sentence[:80]!r} does not end as a sentence does.")
         if link.shared and "Level-of-detail" in sense:
-            raise _Unfair(FRAGMENT, "Within a sentence, an elaboration mostly describes a noun.")
+            raise SkipRow(FRAGMENT, "Within a sentence, an elaboration mostly describes a noun.")
         for text in (event.text for event in events):
             if len(_WORD.findall(text)) < _MIN_WORDS or re.fullmatch(r"[(\[（].*[)\]）]", text):
-                raise _Unfair(FRAGMENT, f"{text[:80]!r} is too short, or only an aside.")
+                raise SkipRow(FRAGMENT, f"{text[:80]!r} is too short, or only an aside.")
             if self.connectives.relatives.match(text) or re.search(r"[?？]\W{0,3}$", text):
-                raise _Unfair(FRAGMENT, f"{text[:80]!r} is a question or a dependent clause.")
+                raise SkipRow(FRAGMENT, f"{text[:80]!r} is a question or a dependent clause.")
         if events[0].text.casefold() == events[1].text.casefold():
-            raise _Unfair(FRAGMENT, "The two units have the same words.")
+            raise SkipRow(FRAGMENT, "The two units have the same words.")
 
 
 def _signalled_sense(row: RelsRow, levels: str, signalled: Sequence[str]) -> str:
     senses = {sense for sense in signalled if sense.startswith(f"{levels}.")}
     if len(senses) != 1:
-        raise _Unfair(UNCLEAR, f"Its label is {_label(row)}, and no connective tells its sense.")
+        raise SkipRow(UNCLEAR, f"Its label is {_label(row)}, and no connective tells its sense.")
     return senses.pop()
 
 
 def _check_cut(row: RelsRow, first: Cut, second: Cut) -> None:
     advice = "Keep explicit connectives to import the row as it is."
     if left := first.left or second.left:
-        raise _Unfair(GIVEN_AWAY, f"It has {left!r}. {advice}")
+        raise SkipRow(GIVEN_AWAY, f"It has {left!r}. {advice}")
     if row.type == "explicit" and not (first.senses or second.senses):
-        raise _Unfair(GIVEN_AWAY, f"It is explicit, and its connective was not found. {advice}")
+        raise SkipRow(GIVEN_AWAY, f"It is explicit, and its connective was not found. {advice}")
 
 
 def _label(row: RelsRow) -> str:

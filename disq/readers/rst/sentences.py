@@ -145,18 +145,22 @@ def text_of(argument: Argument) -> str:
 
 def with_event(argument: Argument) -> tuple[str, Event]:
     """Return the argument's text, and its unit as an event with spans in that text."""
-    text = ""
+    text, event = "", ""
     spans: list[Span] = []
     for piece in filter(lambda piece: piece.text, argument):
-        joint = _STRAY_SPACE.match(f"{text[-1:]} {piece.text[:8]}", 1)
-        text += "" if joint or not text else " "
+        text += _gap(text, piece.text)
         edge = EDGE + _unpaired_quotes(piece.text)
-        if piece.in_unit and piece.text.strip(edge):
+        if piece.in_unit and (words := piece.text.strip(edge)):
             start = len(text) + len(piece.text) - len(piece.text.lstrip(edge))
-            spans.append((start, len(text) + len(piece.text.rstrip(edge))))
+            spans.append((start, start + len(words)))
+            event += _gap(event, words) + words
         text += piece.text
-    event = Event(tidy(" ".join(text[start:end] for start, end in spans)), tuple(spans))
-    return text.rstrip(" ,;，；、"), event
+    return text.rstrip(" ,;，；、"), Event(event, tuple(spans))
+
+
+def _gap(before: str, after: str) -> str:
+    """The space between two pieces, or none where it would be a stray one."""
+    return "" if not before or _STRAY_SPACE.match(f"{before[-1]} {after[:8]}", 1) else " "
 
 
 def _unpaired_quotes(text: str) -> str:

@@ -8,10 +8,10 @@ from disq.backends.answer_words import decide, read_text
 from disq.backends.base import CUT_OFF, REFUSED, Answer, Reading, Usage
 from disq.backends.endpoint.sorting import is_filtered
 from disq.errors import DisqError, check_choice
-from disq.questions.generator import Question
+from disq.questioning.generator import Question
 from disq.scoring.outside.entries import FAILED, Choice, Entry, asked, finish_of, the_only
 from disq.tables import Row
-from disq.tables.cells import given, probability, yes_or_no
+from disq.tables.cells import given, probability, whole_number, yes_or_no
 from disq.tables.grid import column_key
 
 ID_COLUMNS = ("id", "custom_id", "question_id")
@@ -188,17 +188,11 @@ def _answer(row: Row, column: str, finish: str, reading: Reading) -> Answer:
     p_true, p_false = probability(row, "p_true"), probability(row, "p_false")
     if column == "p_true" and p_true is not None and p_false is not None:
         return decide(p_true, p_false, (), reading.rule)
-    usage = Usage(*(_count(row, name) for name in _TOKENS)) if given(row, _TOKENS[0]) else None
+    counts = (whole_number(given(row, name) or "0", name) for name in _TOKENS)
+    usage = Usage(*counts) if given(row, _TOKENS[0]) else None
     cell = given(row, column) or (given(row, "answer") if column == "p_true" else "")
     if (value := yes_or_no(cell)) is not None or cell.lower() in ("", "abstain"):
         answer = Answer(value, text=row["text"], reasoning=given(row, "reasoning"), finish=finish)
     else:
         answer = read_text(cell, reading.words, finish, given(row, "reasoning"))
     return replace(answer, p_true=p_true, p_false=p_false, usage=usage)
-
-
-def _count(row: Row, column: str) -> int:
-    text = given(row, column).removesuffix(".0") or "0"
-    if not text.isdecimal() or len(text) > 9:
-        raise DisqError(f"{column} is {text[:40]!r}. Give a whole number, or leave it empty.")
-    return int(text)

@@ -24,7 +24,6 @@ from disq.agreement import (
     rater_pair,
     rater_pairs,
     read_ratings,
-    share,
     table3_exhibit,
 )
 from disq.errors import DisqError
@@ -149,15 +148,6 @@ def test_labelled_items_stand_in_for_the_rest_of_their_stratum():
     assert corpus_weights(sample, {0, 2}) == ({0: 20, 2: 2}, {"c"})
 
 
-@pytest.mark.parametrize("hits", [40, 50])
-def test_the_growth_for_a_width_gives_that_width(hits):
-    figure = share([True] * hits + [False] * (50 - hits), range(50), if_empty="")
-    size = 50 * figure.growth_for(0.05)
-    low, high = proportion_confint(size * hits / 50, size, method="wilson")
-    assert high - low == pytest.approx(0.05, rel=0.01)
-    assert figure.growth_for(0.9) == 1
-
-
 def test_a_file_as_people_save_it(tmp_path):
     path = tmp_path / "labels.csv"
     rows = ["Item;Rater;Label;Relation", "1;a;Yes;R", "1;b;TRUE;R", "1;b;1;R", "2;a;no;S"]
@@ -246,7 +236,7 @@ def test_the_table_of_a_crowd_pools_the_people():
     assert judged[4].value == pytest.approx(cohen_kappa_score(*zip(*beside, strict=True)))
     successes = [np.mean(said[item]) for item, yes in verdicts.items() if yes]
     assert judged[5].value == pytest.approx(np.mean(successes))
-    assert to_latex(exhibit).count(r"\\") == 3
+    assert to_latex(exhibit).count("\\\\\n") == 3
 
 
 def test_the_table_of_six_people_and_a_judge_has_every_pair():

@@ -262,6 +262,51 @@ def test_a_rater_may_match_the_majority_by_chance(path):
     assert "dee follows" in str(question(path))
 
 
+@pytest.mark.parametrize(
+    ("raters", "others"),
+    [
+        *(("Ann,Bo", name) for name in ("grammatical", "long", "reviewed", "lang", "fertig")),
+        *(("Ann,Bo", name) for name in ("Grammatical", "Too long", "Reviewed", "In English?")),
+        *(("ann,bo", name) for name in ("grammatical", "long", "reviewed", "Lang")),
+        ("Ann,Bo", "lang,fertig,kurz"),
+        ("Rater 1,Rater 2", "Lang"),
+        ("ann@lab.org,bo@lab.org", "lang"),
+    ],
+)
+def test_a_column_that_is_not_named_as_the_raters_are_is_asked_about(path, raters, others):
+    names = others.split(",")
+    rows = [[n, *[c] * len(names), a, b] for n, a, b, c in BY_ITEM]
+    path.write_text(table(f"item,{others},{raters}", rows))
+    assert question(path).readings[0].options == {"leave_out": names}
+    file = read_labels(path, options=LabelOptions(leave_out=names))
+    assert list(as_said(file).values()) == [SAID["ana"], SAID["ben"]]
+
+
+@pytest.mark.parametrize(
+    "raters",
+    [
+        *("Ahmed,Jared,Clive", "Mohammed,Waleed,Khaled", "Ann Lee,Bo,JK", "A,B,C", "A1,A2,judge"),
+        *("张三,李四,王五", "coder_a,coder_b,coder_c", "Zoë,Łukasz,Éva", "Ann Long,Bo Short,Cy"),
+    ],
+)
+def test_ordinary_names_are_not_asked_about(path, raters):
+    path.write_text(table(f"item,{raters}", BY_ITEM), "utf-8")
+    assert read_labels(path).counts()["rater"] == 3
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_column_that_has_nothing_to_do_with_the_labels_is_asked_about(path, seed):
+    chance = random.Random(seed)
+    truths = [chance.random() < 0.6 for _ in range(100)]
+    rows = [[n, *(t != (chance.random() < 0.12) for _ in "abc")] for n, t in enumerate(truths)]
+    path.write_text(table("item,Ann,Bo,Cy", rows))
+    assert read_labels(path).counts()["rater"] == 3
+    for share in (0.3, 1):
+        other = [[n, a, chance.random() < share, b] for n, a, b, _ in rows]
+        path.write_text(table("item,Ann,Lang,Bo", other))
+        assert question(path).readings[0].options == {"leave_out": ["Lang"]}
+
+
 def test_one_persons_two_questions_are_not_two_raters(path):
     path.write_text(table("item,holds,fluent", [row[:3] for row in BY_ITEM]))
     readings = question(path, rater="ana").readings
@@ -336,3 +381,11 @@ def test_any_layout_gives_its_labels_or_a_way_to_them(path, seed):
             assert options
 
     assert said in list(outcomes({}))
+
+
+def test_too_few_letters_to_tell_the_code_page_are_asked_about(path):
+    path.write_text(EVIDENT["wide"].replace("ana", "ayşe"), "cp1254")
+    shown = {one.options["encoding"]: one.summary for one in question(path).readings}
+    assert (shown["cp1254"], shown["cp1252"]) == ("ayşe", "ayþe")
+    file = read_labels(path, options=LabelOptions(encoding="cp1254"))
+    assert as_said(file)["ayşe"] == SAID["ana"]

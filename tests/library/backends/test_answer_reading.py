@@ -12,7 +12,7 @@ from disq.backends import Reading, wrap
 from disq.backends.answer_words import ENGLISH_WORDS, read_tokens
 from disq.backends.local.distributions import read_paper, read_standard
 from disq.backends.local.vocabulary import Vocabulary
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from tests.support.model_servers import SMOL, hub_model
 from tests.support.tiny_models import tiny_model, tiny_tokenizer
 

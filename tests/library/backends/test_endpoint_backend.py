@@ -214,7 +214,8 @@ def test_after_a_failure_no_more_is_sent_and_no_answer_is_lost(server, fault, me
 
 def test_answers_that_were_under_way_at_a_failure_are_kept(server):
     backend = load(server.spec(concurrency=3))
-    server.fault_for = lambda prompt: Fault(400) if prompt == PROMPTS[0] else Fault(seconds=0.5)
+    refusal, slow = Fault(400, seconds=0.3), Fault(seconds=0.6)  # all three are sent by then
+    server.fault_for = lambda prompt: refusal if prompt == PROMPTS[0] else slow
     given = []
     with pytest.raises(DisqError):
         given.extend(index for index, _ in backend.answer(PROMPTS[:3], Reading()))

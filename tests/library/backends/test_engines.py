@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from disq.backends import ModelSpec, Reading, load, wrap
 from disq.backends.local import attention, packed, weights
-from disq.backends.local.drafting import write_greedily
 from disq.backends.local.families import PACKED_FAMILIES
+from disq.backends.local.guessing import write_greedily
 from disq.backends.local.packed import PackedEngine
 from disq.backends.local.plain import BatchEngine, CacheEngine
 from tests.support.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model

@@ -17,6 +17,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from disq.backends import ModelSpec, Reading, count_tokens, load, wrap
+from disq.backends.answer_words import ENGLISH_WORDS
 from disq.backends.local import devices
 from disq.backends.local.packed import PackedEngine
 from disq.errors import DisqError
@@ -230,7 +231,7 @@ def test_weights_that_outgrow_main_memory_are_refused_before_loading(folder, mon
 
 def test_a_prompt_is_answered_up_to_the_limit_and_never_cut(tokenizer):
     backend = wrap(tiny_model(tokenizer, "gpt2", max_position_embeddings=64), tokenizer)
-    longest = "z" * (64 - backend.vocabulary.longest_word)
+    longest = "z" * (64 - backend.vocabulary.spelling(ENGLISH_WORDS["standard"]).longest_word)
     assert answers(backend, [longest], Reading(chat=False))[0].p_true > 0
     with pytest.raises(DisqError, match=r"too long.*takes 64"):
         answers(backend, [longest + "z"], Reading(chat=False))

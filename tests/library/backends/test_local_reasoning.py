@@ -10,7 +10,7 @@ from disq.backends.base import Usage
 from disq.backends.local import replies
 from disq.backends.stopping import Stop, Stopped, obeying
 from disq.errors import DisqError
-from disq.questions.interrogation import _answers
+from disq.questioning.interrogation import _answers
 from tests.support.tiny_models import tiny_model, tiny_tokenizer, write_scripted_model
 
 QUESTION = "Is it? True or False?\nAnswer:"

@@ -9,8 +9,8 @@ from transformers import AutoModelForCausalLM
 from disq.backends import Endpoint, ModelSpec, Reading, load
 from disq.backends.local.engines import agrees_with_plain
 from disq.backends.local.plain import CacheEngine
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from tests.support.banks import questions
 from tests.support.model_servers import (
@@ -20,6 +20,8 @@ from tests.support.model_servers import (
     llama_server,
     text_only_server,
 )
+
+pytestmark = pytest.mark.slow
 
 OPENING = 'Sent1: "It rained all night". Sent2: "the match was called off".\nQuestion: Is '
 PROMPTS = [

@@ -5,8 +5,11 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 import disq
+from disq.backends import ModelSpec, Reading, load
 from tests.support.banks import DEMO
 from tests.support.model_servers import SMOL, llama_server, ollama_server
+
+pytestmark = pytest.mark.slow
 
 
 def evaluate(model, url, as_text=False, **options):
@@ -18,6 +21,9 @@ def evaluate(model, url, as_text=False, **options):
 def test_ollama_gives_the_models_own_probabilities(tmp_path):
     with ollama_server(tmp_path) as url:
         result = evaluate("smol", url)
+        backend = load(ModelSpec("smol", endpoint=disq.Endpoint(url)))
+        with pytest.raises(disq.DisqError, match="may have dropped part of a prompt"):
+            list(backend.answer(["Is it so? " * 200], Reading()))
     assert result.report["outcomes"]["answered"] == result.report["questions"]
     model = AutoModelForCausalLM.from_pretrained(SMOL, dtype=torch.float32)
     tokenizer = AutoTokenizer.from_pretrained(SMOL)

@@ -1,5 +1,6 @@
 """Replies that real servers give, and that must not become wrong answers."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -257,3 +258,36 @@ def test_an_invented_turn_is_not_read(rest, finish):
 @pytest.mark.parametrize("placeholder", ["[invalid]", " INVALID ", "<invalid>"])
 def test_a_harnesss_mark_for_no_answer_is_an_abstention(placeholder):
     assert read_text(placeholder).value is None
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_routers_providers_are_never_mixed(streams):
+    chosen = ["First"]
+    with mock_endpoint("openrouter") as server:
+        rewrite(server, lambda sent, body: body.update(provider=chosen[-1]))
+        backend = thinking(server) if streams else load(server.spec())
+        assert ask(backend).value is True and server.requests[-1].body.get("stream", 0) == streams
+        assert "Its provider is First." in probe_in_words(backend.info.probe)
+        chosen.append("Second")
+        with pytest.raises(DisqError, match=r"provider First, and now by Second.*allow_fallbacks"):
+            ask(backend)
+        first, second = (load(replace(server.spec(), probe=p)) for p in (backend.info.probe, None))
+        assert first.answer_keys(["?"], Reading()) != second.answer_keys(["?"], Reading())
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "fits"),
+    [(2000, 2096, True), (4096, 1, False), (2050, 1, False), (200, 3897, False)],
+    ids=["fits", "cut to the context", "cut to half of it", "pushed out by the reply"],
+)
+def test_ollama_is_stopped_where_it_may_have_dropped_part_of_a_prompt(prompt, reply, fits):
+    with mock_endpoint("ollama") as server:
+        backend = thinking(server)
+        rewrite(
+            server,
+            lambda sent, body: body.update(
+                usage={"prompt_tokens": prompt, "completion_tokens": reply}
+            ),
+        )
+        with nullcontext() if fits else pytest.raises(DisqError, match="OLLAMA_CONTEXT_LENGTH"):
+            assert ask(backend).value is True

@@ -11,8 +11,8 @@ from disq.banks.files import FORMATS, bank_lines, question_lines, read_bank
 from disq.banks.questionnaire import Questionnaire
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.records import Event, Pair
 from disq.senses import relation_of
 from tests.support.banks import CONTRAST, DEMO, REASON, bank_of, discourse

@@ -1,11 +1,11 @@
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
 
 from disq.exhibits import Exhibit, charts, to_csv, to_figure, to_latex
+from disq.exhibits.latex import figure_latex
 from disq.stats.bootstrap import Estimate
+from tests.support.typesetting import assert_fits
 
 NAME = "[x] *_$\\input{/no/file}$ & 5% <b>é日本\n\n=1"
 TABLE = Exhibit(
@@ -32,15 +32,20 @@ def test_names_stay_text_in_figures():
         assert paper in svg
 
 
-def test_a_table_and_its_figure_compile_in_latex(tmp_path):
-    if not shutil.which("pdflatex"):
-        pytest.skip("needs LaTeX: install texlive-latex-recommended")
-    assert r"0.123 {[}0.100, 0.200{]}" in to_latex(TABLE)
-    (tmp_path / "figure.pdf").write_bytes(to_figure(TABLE, "pdf"))
-    (tmp_path / "paper.tex").write_text(
-        "\\documentclass{article}\\usepackage{booktabs,graphicx}\\begin{document}\n"
-        f"{to_latex(TABLE)}\\includegraphics[width=\\linewidth]{{figure}}\\end{{document}}"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert result.returncode == 0, result.stdout
+@pytest.mark.slow
+def test_tables_of_any_size_fit_a_two_column_paper_and_lose_no_number(tmp_path):
+    latex = to_latex(TABLE) + figure_latex(TABLE)
+    (tmp_path / "disq-t.pdf").write_bytes(to_figure(TABLE, "pdf"))
+    for height, width, name in (
+        (3, 1, "m"),
+        (60, 2, "a-b " * 9),
+        (4, 15, "W" * 90),
+        (2, 3, "中" * 20),
+    ):
+        numbers = [[-(1 + row * width + n) / 1000 for n in range(width)] for row in range(height)]
+        rows = [[name, *(Estimate(each, -1.0, 1.0) for each in own)] for own in numbers]
+        own = to_latex(Exhibit("s", "T", ["Model", *[name[:30]] * width], rows))
+        assert all(own.count(f"$-${-each:.3f}") == 1 for row in numbers for each in row)
+        latex += own
+    (tmp_path / "results.tex").write_text(latex)
+    assert_fits(tmp_path)

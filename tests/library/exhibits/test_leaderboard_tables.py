@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from disq.exhibits import of_leaderboards
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.exhibits import of_leaderboards, of_reports
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.couples import couples_of
 from disq.scoring.ranking import Result, pack_resamples, standings, unpack_resamples
 from disq.scoring.report import make_report
@@ -74,9 +74,9 @@ def test_a_drawn_ranking_has_one_score_and_one_line():
     couples = couples_of(run)
     scored = make_report(couples, protocol, []), unpack_resamples(pack_resamples(couples, protocol))
     table = of_leaderboards.ranking(standings([Result("m", Variant(), *scored)]), "")
-    assert table.columns == ["Rank", "Model", *NAMES, "Layout"]
+    assert table.columns == ["Rank", "Model", *NAMES]
     parts = [approx(balanced_score(run, part)) for part in PARTS[1:]]
-    assert table.rows == [[1, "m", valued(balanced_score(run)), *parts, "v1"]]
+    assert table.rows == [[1, "m", valued(balanced_score(run)), *parts]]
     assert plots.reference_lines(table) == {"Best without reading": 0.25}
 
 
@@ -89,50 +89,52 @@ def test_every_layout_is_listed():
     ]
 
 
-def test_the_area_under_the_curve():
-    table = of_leaderboards.area_under_curve(board("none"))
-    *rows, blind = table.rows
-    assert rows == [[m, valued(area(run)), valued(score(run))] for m, run in BEST.items()]
-    assert blind == approx(["Blind rule", 0.5, 0.6])
-    assert plots.dots(table) == {"Area": {row[0]: row[1] for row in rows}}
+def test_the_calibrated_table_has_the_area_under_the_curve():
+    *rows, blind = of_leaderboards.calibrated_scores(board("none")).rows
+    assert [row[-2] for row in rows] == [valued(area(RUNS[r[0], r[-1], "none"])) for r in rows]
+    assert blind == approx(["Blind rule", 0.6, 0.25, 0.5, None])
 
 
 def test_the_heat_map_of_models_and_relations():
     table = of_leaderboards.models_by_relation(board("none"), "relation", published="TED")
     assert table.columns == ["Model", "Overall", *RELATIONS]
-    assert table.rows[:2] == [
+    assert table.rows[0] == ["Discourses", 37, 9, 16, 12]
+    assert table.rows[1:3] == [
         approx([model, score(run), *(score(only(run, sense)) for sense in RELATIONS.values())])
         for model, run in BEST.items()
     ]
-    assert table.rows[2] == approx(["Blind rule", 0.6, 0.6, 0.6, 0.6])
+    assert table.rows[3] == approx(["Blind rule", 0.6, 0.6, 0.6, 0.6])
     assert table.rows[-1] == ["GPT-4 (published)", 0.528, 0.688, 0.238, 0.481]
-    assert plots.heat_map(table) == (table.columns[1:], table.rows)
+    assert plots.heat_map(table) == (table.columns[1:], table.rows[1:])
 
 
 def test_the_heat_map_by_class_pools_its_relations():
     table = of_leaderboards.models_by_relation(board("none"), "class", published="TED")
     assert table.columns == ["Model", "Overall", "Comparison †", "Contingency"]
-    assert table.rows[2] == approx(["Blind rule", 0.6, 0.6, 0.6])
-    assert table.rows[:2] == [
+    assert table.rows[3] == approx(["Blind rule", 0.6, 0.6, 0.6])
+    assert table.rows[1:3] == [
         approx([model, score(run), score(only(run, CONTRAST)), score(only(run, REASON, RESULT))])
         for model, run in BEST.items()
     ]
 
 
 def test_the_radars():
-    table = of_leaderboards.parts_by_bank({"first": board("none"), "second": board("conn")})
+    table = of_reports.parts_by_bank({"first": board("none"), "second": board("conn")})
     runs = {
         "strong": {"first": BEST["strong"]},
         "weak": {"first": BEST["weak"], "second": RUNS["weak", "v2", "conn"]},
     }
-    assert table.rows == [
-        [model, bank, *(estimate_of(run, part=part) for part in PARTS[1:])]
+    assert [row for row in table.rows if row[1] == "Blind rule"] == [
+        approx([bank, "Blind rule", 1, 0.6, 1]) for bank in ("first", "second")
+    ]
+    assert {(row[1], row[0]): row[2:] for row in table.rows if row[1] in runs} == {
+        (model, bank): [estimate_of(run, part=part) for part in PARTS[1:]]
         for model, by_bank in runs.items()
         for bank, run in by_bank.items()
-    ] + [approx(["Blind rule", bank, 1, 0.6, 1]) for bank in ("first", "second")]
+    }
     assert plots.radars(table) == {
         model: {
-            bank: approx({NAMES[part]: score(run, part) for part in PARTS[1:]})
+            bank: approx({name: score(run, n) for n, name in enumerate(["T", "CF", "C"], 1)})
             for bank, run in by_bank.items()
         }
         for model, by_bank in runs.items()
@@ -140,24 +142,16 @@ def test_the_radars():
 
 
 def test_a_feature_is_compared_in_the_best_plain_layout_that_was_also_run_with_it():
-    effects, scores = of_leaderboards.feature_effects(board("none"), board("conn", "context"))
-    changes, levels = [], []
+    effects = of_leaderboards.feature_effects(board("none"), board("conn", "context"))
+    changes = []
     for model, feature in (("strong", "context"), ("weak", "conn")):
         before, after = RUNS[model, "v1", "none"], RUNS[model, "v1", feature]
         changes.append([model, feature, "v1", *(difference_of(after, before, p) for p in PARTS)])
-        for name, run in (("none", before), (feature, after)):
-            classes = [score(only(run, CONTRAST)), score(only(run, REASON, RESULT))]
-            levels.append(approx([model, name, "v1", *(score(run, p) for p in PARTS), *classes]))
-    levels.append(approx(["Blind rule", "any", None, 0.6, 1, 0.6, 1, 0.6, 0.6]))
-    assert (effects.rows, scores.rows) == (changes, levels)
+    assert effects.rows == changes
     assert plots.dots(effects) == {
         NAMES[part]: {f"{row[0]}, {row[1]}": row[3 + part] for row in effects.rows}
         for part in PARTS
     }
-    assert plots.heat_map(scores) == (
-        [*NAMES, "Comparison", "Contingency"],
-        [[f"{row[0]}, {row[1]}", *row[3:]] for row in scores.rows],
-    )
 
 
 def scored(**by_model):

@@ -7,8 +7,8 @@ from scipy.stats import binom
 
 from disq.backends import Answer
 from disq.exhibits import of_runs
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.couples import couples_of
 from disq.scoring.report import make_report
 from tests.support import plots

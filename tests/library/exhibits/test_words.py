@@ -6,8 +6,8 @@ import pytest
 
 from disq.backends import Answer
 from disq.exhibits.words import People, opening
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.couples import couples_of
 from disq.scoring.report import make_report
 from disq.scoring.warnings import marked_warnings

@@ -5,7 +5,7 @@ from disq.errors import DisqError
 from disq.judging import Case, Verdict, judge, load_examples
 from disq.judging.examples import read_examples
 from disq.judging.prompts import prompt_for, prompts_hash, read_reasoning
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from tests.support.tiny_models import write_tiny_model
 
 EXAMPLES = load_examples()

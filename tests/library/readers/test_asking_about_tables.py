@@ -8,6 +8,7 @@ from disq import load_bank
 from disq.errors import DisqError
 from disq.readers import ReadOptions, read_corpus
 from disq.support.asking import AmbiguityError
+from disq.tables import read_rows
 from tests.support.corpus_files import write_book, write_table
 
 HEADER = ["arg1", "arg2", "sense"]
@@ -162,3 +163,48 @@ def test_any_layout_of_sheets_or_files_gives_the_same_rows(tmp_path_factory, lay
     columns = {"arg1": [name for name, _, _ in layouts]}
     for path in (files, write_book(folder / "a.xlsx", **tables)):
         assert arguments(path, columns=columns, header_row=header_row) == ARGUMENTS
+
+
+SHORT_TEXTS = [
+    ("cp1254", "Yağmur yağdı"),
+    ("cp1250", "Esett az eső"),
+    ("cp1257", "Visą naktį lijo"),
+    ("cp1251", "Шёл дождь"),
+    ("cp1253", "Έβρεχε"),
+    ("mac-roman", "Martínez llegó"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "text"), SHORT_TEXTS)
+def test_a_few_letters_that_fit_several_code_pages_are_asked_about(tmp_path, encoding, text):
+    path = write_table(
+        tmp_path / "a.csv", [HEADER, [text, "it ended", "result"]], encoding=encoding
+    )
+    offered = readings(path)
+    [right] = [reading for reading in offered if reading.rows[0][0] == text]
+    assert arguments(path, language="en", **right.options) == [[text, "it ended"]]
+    with pytest.raises(DisqError, match="Save it as UTF-8"):
+        list(read_rows(path, HEADER))
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["She didn’t – “no”", "The café shut", "It cost £5", "Es stürmte spät", "Não começou", "Zoë"],
+)
+def test_ordinary_western_text_is_not_asked_about(tmp_path, text):
+    path = write_table(
+        tmp_path / "a.csv", [HEADER, [text, "it ended", "result"]], encoding="cp1252"
+    )
+    assert arguments(path) == [[text, "it ended"]]
+
+
+def test_doubtful_letters_that_are_not_imported_are_not_asked_about(tmp_path):
+    rows = [[*HEADER, "note"], [*ROWS[0], "Yağmur yağdı"]]
+    assert arguments(write_table(tmp_path / "a.csv", rows, encoding="cp1254")) == ARGUMENTS[:1]
+
+
+def test_a_named_code_page_leaves_a_utf8_file_beside_it_alone(tmp_path):
+    for name, encoding in (("a", "cp1254"), ("b", "utf-8")):
+        rows = [HEADER, ["Yağmur yağdı", name, "result"]]
+        write_table(tmp_path / f"{name}.csv", rows, encoding=encoding)
+    assert arguments(tmp_path, encoding="cp1254") == [["Yağmur yağdı", name] for name in "ab"]

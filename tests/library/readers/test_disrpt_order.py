@@ -3,7 +3,7 @@
 import pytest
 
 from disq.errors import DisqError
-from disq.readers import ReadOptions, read_corpus
+from disq.readers import ReadOptions, preview_corpus, read_corpus
 from disq.support.asking import AmbiguityError
 from tests.support.corpus_files import write_units
 
@@ -199,6 +199,8 @@ def test_a_turkish_verb_is_not_cut_out_with_its_suffix(tmp_path):
 
 
 def test_turkish_pipe_files_keep_their_verbs(data_dir):
-    found = read_corpus(data_dir / "corpora/ted-mdb/Turkish").discourses
+    path = data_dir / "corpora/ted-mdb/Turkish"
+    found = read_corpus(path, ReadOptions(language="tr")).discourses
     [conditional] = [d for d in found if d.connective == "yapamazsan"]
     assert "yapamazsan" in conditional.arg2
+    assert preview_corpus(path).discourses == found  # by their names, such as talk_2150_tr_intra

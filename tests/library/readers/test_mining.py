@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from benchmarks.mining import annotated_senses, plain
 from disq.errors import DisqError
-from disq.readers import ReadOptions, read_corpus, survey_corpus
+from disq.readers import ReadOptions, preview_corpus, read_corpus
 from disq.readers.mining import documents, reader
 from disq.support.asking import AmbiguityError
+from tests.support.corpus_files import write_book
 from tests.support.tagger import real_tagger
 
 STORY = (
@@ -26,7 +27,7 @@ def _tagger():
 
 def mined(tmp_path, text, name="story.txt", **options):
     (tmp_path / name).write_text(text, encoding="utf-8")
-    return survey_corpus(tmp_path / name, ReadOptions(format="text", **options))
+    return preview_corpus(tmp_path / name, ReadOptions(format="text", **options))
 
 
 def arguments(content):
@@ -289,6 +290,14 @@ def test_the_text_column_of_a_table_is_mined(tmp_path, name):
         assert found.context == 'The "new" dam held. The mill closed the river was low.'
 
 
+def test_each_sheet_with_a_text_column_is_mined(tmp_path):
+    one, two = [["id", "text"], [1, "It rained."]], [["text"], [CLOSED]]
+    path = write_book(tmp_path / "a.xlsx", notes=[["Read me"]], one=one, two=two, old=two)
+    content = read_corpus(path, ReadOptions(format="text"))
+    assert [(d.document, d.arg1) for d in content.discourses] == [("a-2", "The mill closed")]
+    assert "'notes' has no text to mine" in " ".join(content.warnings)
+
+
 def test_a_table_with_no_text_column_is_asked_about(tmp_path):
     table = f"id,summary,body\n1,The dam broke because the rain was heavy.,{CLOSED}\n"
     with pytest.raises(AmbiguityError, match=r"(?s)--column text=summary.*--column text=body"):
@@ -360,7 +369,7 @@ def test_markdown_gives_its_prose_without_its_marks(tmp_path):
         "| a |\n|---|\n| we left the lake because the sun had set |\n\n"
         "[^1]: The farm was sold because the owner had died.\n"
     )
-    content = survey_corpus(tmp_path, ReadOptions(format="text"))
+    content = preview_corpus(tmp_path, ReadOptions(format="text"))
     assert triples(content) == [
         ("The north pier cracked last night.", "Result", "The council stopped all cars & vans."),
         ("The ferry stayed ashore", "Reason", "the river was high."),
@@ -403,7 +412,7 @@ def test_a_folder_is_mined_only_on_request_and_the_cap_is_over_all_its_files(tmp
     for n, suffix in enumerate([".txt", ".md", ""] * 2):
         (tmp_path / f"day{n}{suffix}").write_text(f"We left on day {n} because the ice was thin.")
     (tmp_path / "story.txt").write_text("The wind rose at noon. Then the snow covered the road.")
-    with pytest.raises(DisqError, match="To mine plain text"):
+    with pytest.raises(DisqError, match="--format text"):
         read_corpus(tmp_path)
     options = ReadOptions(format="text", max_per_sense=2)
     content = read_corpus(tmp_path, options)
@@ -453,3 +462,11 @@ def test_mined_senses_are_those_that_gdtb_annotates(data_dir):
     ]
     assert len(agreed) >= 8
     assert sum(agreed) / len(agreed) >= 0.9
+
+
+def test_mining_reports_its_progress_over_all_its_files(tmp_path):
+    for n in range(4):
+        (tmp_path / f"{n}.txt").write_text(f"We left on day {n} because the ice was thin.")
+    shares = []
+    preview_corpus(tmp_path, ReadOptions(format="text"), report=shares.append)
+    assert shares == [0, 0.25, 0.5, 0.75]

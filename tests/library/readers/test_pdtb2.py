@@ -5,7 +5,7 @@ import json
 import pytest
 
 from disq.readers import ReadOptions, parse_sense, read_corpus
-from disq.readers.sense_names import SenseError
+from disq.readers.content import SkipRow
 from tests.support.corpus_files import write_table
 
 HEADER = [
@@ -109,7 +109,7 @@ def test_pdtb2s_names_work_anywhere(name, ending):
 
 @pytest.mark.parametrize("name", ["Restatement", "Comparison.Concession", "Pragmatic concession"])
 def test_names_with_no_direction_are_not_guessed(name):
-    with pytest.raises(SenseError, match="stops early"):
+    with pytest.raises(SkipRow, match="stops early"):
         parse_sense(name)
 
 

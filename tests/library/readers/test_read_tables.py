@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from disq.errors import DisqError
-from disq.readers import ReadOptions, parse_sense, read_corpus, survey_corpus
+from disq.readers import ReadOptions, parse_sense, preview_corpus, read_corpus
 from disq.senses import SENSES
 from tests.support.corpus_files import BANK, HEADER, ROWS, write_json, write_table
 
@@ -100,14 +100,16 @@ def test_a_byte_order_mark_overrides_the_named_encoding(tmp_path, encoding):
 
 @pytest.mark.parametrize("text", ["→ ≠ ∑", "£5 ± 2°", "下雨了", "Шёл дождь", "ฝนตก", "\x1b[1mé"])
 def test_utf8_is_never_taken_for_another_encoding(tmp_path, text):
-    content = read_corpus(write_table(tmp_path / "a.csv", [HEADER[1:4], [text, text, "result"]]))
+    path = write_table(tmp_path / "a.csv", [HEADER[1:4], [text, text, "result"]])
+    content = read_corpus(path, ReadOptions(language="en"))
     assert (content.discourses[0].arg1, content.warnings) == (text, ())
 
 
 def test_a_file_that_mixes_encodings_is_not_read_in_silence(tmp_path):
     path = write_table(tmp_path / "a.csv")
     path.write_bytes(path.read_bytes() + "d,Zoë left,she came back,contrast,\n".encode("cp1252"))
-    assert "is read as cp1252" in read_corpus(path).warnings[0]
+    with pytest.raises(DisqError, match=r"line \d+: this is not utf-8 text.*mixes"):
+        read_corpus(path)
 
 
 def test_discogem_columns_and_emoji(tmp_path):
@@ -123,10 +125,10 @@ def test_discogem_columns_and_emoji(tmp_path):
 def test_unknown_columns_are_shown_and_can_be_mapped(tmp_path):
     rows = [["Round two"], ["left", "right", "tag"], ["a", "b", "contrast"], ["c", "d", "reason"]]
     path = write_table(tmp_path / "a.csv", rows)
-    survey = survey_corpus(path)
-    assert "no column for arg1 or arg2 or sense" in survey.problem
-    assert survey.sample.columns == ("left", "right", "tag")
-    assert survey.sample.rows[0] == ("a", "b", "contrast")
+    preview = preview_corpus(path)
+    assert "no column for arg1 or arg2 or sense" in preview.problem
+    assert preview.sample.columns == ("left", "right", "tag")
+    assert preview.sample.rows[0] == ("a", "b", "contrast")
     options = ReadOptions(columns={"arg1": "Right", "arg2": "left", "sense": "tag"})
     assert as_rows(read_corpus(path, options))[0] == ["0", "b", "a", "Comparison.Contrast", ""]
 

@@ -7,9 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from disq.errors import DisqError
-from disq.readers import ReadOptions, read_corpus, survey_corpus
-from disq.readers.rst.cutting import LANGUAGES, connectives_of
+from disq.readers import ReadOptions, preview_corpus, read_corpus
+from disq.readers.rst.cutting import LANGUAGES, Connectives
 from disq.readers.rst.labels import shipped_meanings
+from disq.readers.rst.sentences import Piece, with_event
 from disq.senses import SENSES
 from disq.support.asking import AmbiguityError
 from tests.support.rst_files import link, write_rels
@@ -167,14 +168,14 @@ def test_a_user_s_file_extends_the_mapping_and_a_reversal_in_it_is_noticed(tmp_p
     text = "{1 We all stayed home} {2 because it was cold .}"
     rows = [link(text, "why", document=f"d{n}") for n in range(5)]
     path, own = write_rels(tmp_path, *rows), tmp_path / "labels.toml"
-    assert "cannot map to a sense: why" in survey_corpus(path).warnings[0]
+    assert "cannot map to a sense: why" in preview_corpus(path).warnings[0]
     own.write_text('[satellite]\nWhy = "reason"\n')
     for given_paths in ([path], [path, own], [tmp_path]):
         assert {d.sense for d in read_corpus(given_paths).discourses} == {
             "Contingency.Cause.Reason"
         }
     own.write_text('[satellite]\nwhy = "result"\n')
-    assert "why may be mapped the wrong way round" in survey_corpus(path).warnings[-1]
+    assert "why may be mapped the wrong way round" in preview_corpus(path).warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -259,7 +260,7 @@ def test_a_sentence_that_misfits_its_numbers_leaves_the_unit_and_a_warning(tmp_p
 @pytest.mark.parametrize("words", ["unless", "even if"])
 def test_what_is_no_condition_is_not_asked_as_one(tmp_path, words):
     row = link(f"{{1 The ferry sails daily}} {{2 {words} the wind rises .}}", "condition")
-    content = survey_corpus(write_rels(tmp_path, row))
+    content = preview_corpus(write_rels(tmp_path, row))
     assert content.skipped_counts == {"connective cannot be cut": 1}
 
 
@@ -315,7 +316,7 @@ def test_the_language_of_a_renamed_file_is_not_guessed(tmp_path):
 def test_the_shipped_data_names_only_known_senses():
     corpora = tomllib.loads((files("disq.readers.rst") / "labels.toml").read_text("utf-8"))
     assert all(shipped_meanings(corpus) for corpus in corpora)
-    assert {g.sense for code in LANGUAGES for g in connectives_of(code).groups} <= set(SENSES)
+    assert {g.sense for code in LANGUAGES for g in Connectives(code).groups} <= set(SENSES)
 
 
 WORDS = st.lists(
@@ -332,11 +333,16 @@ def test_an_event_is_the_text_at_its_spans(tmp_path_factory, parts, between, dir
     first, second, rest = map(" ".join, parts)
     text = f"{rest} {{1 {first} a b c}} {between} {{2 {second} d e f {first}}} {rest} ."
     folder, name = tmp_path_factory.mktemp("rst"), f"{directed[0]}_dev.rels"
-    content = survey_corpus(write_rels(folder, link(text, directed[1]), name=name))
+    content = preview_corpus(write_rels(folder, link(text, directed[1]), name=name))
     assert content.imported_rows + len(content.skipped) == 1
     for d in content.discourses:
         for argument, event in ((d.arg1, d.pairs[0].event1), (d.arg2, d.pairs[0].event2)):
             assert [argument[start:end] for start, end in event.spans] == [event.text]
+
+
+def test_an_event_keeps_a_space_that_its_argument_has():
+    text, event = with_event([Piece("it rained !-", in_unit=True)])
+    assert [text[start:end] for start, end in event.spans] == [event.text] == ["it rained !"]
 
 
 def test_gum_s_connectives_agree_with_the_direction_of_its_labels(data_dir):

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import disq
-from disq.questions.protocol_files import shipped_text
+from disq.questioning.protocol_files import shipped_text
 from disq.support.hashing import data_hash
 from tests.support.banks import CONTRAST, REASON, RESULT, bank_of, rows_of
 

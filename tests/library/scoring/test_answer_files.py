@@ -4,6 +4,8 @@ import math
 import pytest
 
 import disq
+from disq.backends import Reading
+from disq.scoring.answer_files import read_answers
 from tests.support.banks import REASON, RESULT, bank_of
 
 BANK = bank_of(REASON, RESULT)
@@ -130,3 +132,11 @@ def test_lm_evals_replies_are_read_once_whatever_its_filters(tmp_path):
 def test_samples_of_another_task_are_refused(tmp_path, line):
     with pytest.raises(disq.DisqError, match="line 1: this is no sample of DiSQ's questions"):
         scored(tmp_path, [line, line])
+
+
+def test_lm_evals_totals_are_told_from_its_samples(tmp_path):
+    path = tmp_path / "results.json"
+    totals = {"results": {"t": {"disq,none": 0.1}}, "versions": {"t": 2}, "config": {"seed": 0}}
+    path.write_text(json.dumps(totals | {"git_hash": "abc"}, indent=2))
+    with pytest.raises(disq.DisqError, match=r"lm-eval's totals.*--log_samples"):
+        read_answers(path, [], Reading())

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from disq.backends import Answer
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.calibration import calibrated, run_threshold
 from disq.scoring.couples import couples_of
 from disq.scoring.disq_formula import weighted

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from disq.backends import Answer
 from disq.banks.files import read_bank
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.couples import couples_of
 from disq.scoring.report import make_report
 from disq.scoring.scores import weighted_scores

@@ -10,8 +10,8 @@ from sklearn.metrics import roc_auc_score
 from disq.backends import Answer
 from disq.banks.files import read_bank
 from disq.errors import DisqError
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.scoring.answer_files import read_answers
 from disq.scoring.couples import couples_of
 from disq.scoring.disq_formula import PARTS, weighted

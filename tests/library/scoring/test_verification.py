@@ -6,6 +6,8 @@ import pytest
 from disq.scoring.disq_formula import counts, pooled, weighted
 from disq.scoring.verification import CheckedPair, verified_disq
 
+pytestmark = pytest.mark.slow
+
 SHARES = [0.3, 0.2, 0.15, 0.12, 0.1, 0.06, 0.04, 0.03]
 
 

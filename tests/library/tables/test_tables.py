@@ -52,9 +52,20 @@ def test_a_workbook_is_read_from_every_sheet_with_the_columns(tmp_path):
         for row in rows:
             sheet.append(row)
     book.save(tmp_path / "book")
-    with pytest.warns(DisqWarning, match="the sheet 'Sheet' does not have the columns of 'A'"):
+    with pytest.warns(DisqWarning, match="the sheet 'Sheet' has no column id or answer"):
         found = read(tmp_path, (tmp_path / "book").read_bytes())
     assert found == [("sheet A, row 2", "1", "true"), ("sheet B, row 2", "2", "0")]
+
+
+def test_a_sheet_that_lacks_only_one_of_its_columns_is_not_passed_over(tmp_path):
+    book = openpyxl.Workbook()
+    for title, first in (("A", "id"), ("B", "number")):
+        sheet = book.create_sheet(title)
+        sheet.append([first, "answer", "text", "note"])
+        sheet.append([1, "yes", "It rained", ""])
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(DisqError, match=r"The sheet 'B' of .* has no column id"):
+        list(read_rows(tmp_path / "a.xlsx", ["id", "answer"], ["text", "note"]))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +80,7 @@ def test_a_workbook_is_read_from_every_sheet_with_the_columns(tmp_path):
         ('[{"id": 1, "answer": 1}', "not valid JSON"),
         ('[{"id": 1, "answer": 1}, 2]', "record 2: this is not an object"),
         ("id,answer\né,y\né".encode()[:-1], "line 3: this is not utf-8"),
-        ('[{"id": 1, "answer": 1}]\n[]', "line 1: this is not an object"),
+        ('[{"id": 1, "answer": 1}]\n[]', "line 2: .*a second value follows"),
         (b"\xd0\xcf\x11\xe0 and so on", "Save it as XLSX"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not a text file"),
         (b"PK\x03\x04 cut short", "damaged"),
@@ -125,7 +136,7 @@ def test_json_records_with_a_repeated_key_are_all_read(tmp_path):
 
 def test_indented_json_objects_may_follow_each_other(tmp_path):
     text = "\n".join(json.dumps({"id": n, "answer": "y"}, indent=1) for n in (1, 2))
-    assert read(tmp_path, text) == [("line 1", "1", "y"), ("line 5", "2", "y")]
+    assert read(tmp_path, text) == [("record 1", "1", "y"), ("record 2", "2", "y")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

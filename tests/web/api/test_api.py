@@ -9,8 +9,9 @@ from django.test.utils import CaptureQueriesContext
 from rest_framework.test import APIClient
 from rest_framework.throttling import UserRateThrottle
 
-from annotation.accounts.tokens import create_token, revoke_token
-from annotation.jobs.working import work_until_idle
+from annotation.models import Pair
+from annotation.platform.accounts.tokens import create_token, revoke_token
+from annotation.platform.jobs.working import work_until_idle
 from disqsite.api_urls import router
 from tests.support.banks import DEMO, rows_of
 from tests.support.mock_endpoint import MODEL
@@ -18,6 +19,7 @@ from tests.support.mock_endpoint import MODEL
 LISTS = [name for name, resource, _ in router.registry if hasattr(resource, "list")]
 LISTS.remove("reviews")  # it lists one corpus, and tests/web/review checks who may read it
 LISTS.remove("protocols")  # they hold no corpus's text, so every researcher sees them all
+LISTS.remove("reports")  # it gives one zip, and tests/web/results checks who may have it
 LISTS.remove("endpoints")  # only admins see them
 LISTS.remove("leaderboards")  # they are no records, and have no ids
 
@@ -53,7 +55,7 @@ def study(api):
     file = SimpleUploadedFile("demo.jsonl", DEMO.read_bytes())
     corpus = api.post("corpora/", name="demo", files=[file], licence="MIT")
     assert (corpus["discourses"], corpus["pairs"], corpus["licence"]) == (33, 68, "MIT")
-    study = api.post("studies/", name="check", corpus=corpus["id"], size=6)
+    study = api.post("studies/", name="check", corpus=corpus["id"], size=6, counterfactuals=0)
     labels = [
         {"item": item["name"], "rater": rater, "label": "no" if (n, rater) == (0, "b") else "yes"}
         for n, item in enumerate(api.all("items/", study=study["id"]))
@@ -108,7 +110,8 @@ def test_lists_are_paged_bounded_and_limited_to_what_was_given(api, study, serve
         "experiments/", models=[MODEL], banks=[api.all("banks/")[0]["id"]], endpoint="mock", limit=1
     )
     api.post("ceilings/", name="ceiling", bank=api.all("banks/")[0]["id"], sample=1)
-    api.post("screenings/", corpus=study["corpus"], model=MODEL, endpoint="mock")
+    api.post("audits/", name="audit", bank=api.all("banks/")[0]["id"], budget=80)
+    Pair.objects.first().screenings.create(form="contrast", value="no")
     work_until_idle()
     api.post(f"items/{api.all('items/')[0]['id']}/adjudicate/", holds=True)
     api.post("edits/", corpus=study["corpus"], discourse=0, version=0, action="swap")

@@ -12,7 +12,7 @@ from uuid import uuid4
 import pytest
 from django.core.management.color import no_style
 from django.db import connection, transaction
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -23,14 +23,14 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from annotation.accounts.services import create_user
-from annotation.banks.drafts import EmptyBank, draft_bank
 from annotation.banks.outdating import outdated_warnings
+from annotation.banks.proposals import EmptyBank, propose_bank
 from annotation.banks.selectors import load_bank
-from annotation.importing.services import import_corpus
-from annotation.jobs.leases import claim_chunk
-from annotation.jobs.working import work_on, work_until_idle
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Bank, Event, Item, Job, Member, Pair, Study
+from annotation.platform.accounts.services import create_user
+from annotation.platform.jobs.leases import claim_chunk
+from annotation.platform.jobs.working import work_on, work_until_idle
 from annotation.studies.design import curating, members
 from annotation.studies.design import services as design
 from annotation.studies.labelling.saving import Entry, exchange
@@ -154,6 +154,7 @@ class History(RuleBasedStateMachine):
     def new_study(self, start):
         people = [self.users["ann"], self.users["bo"]]
         choices = {"sampling": "all", "overlap": OVERLAP, "annotators": people, "start": start}
+        choices["counterfactuals"] = 0  # the rules know only items about a pair's own relation
         name = f"s{len(self.studies)}"
         self.studies.append(design.create_study(None, name=name, corpus=self.corpus, **choices))
         self.studies[-1].members.update(read_guidelines=True)
@@ -260,7 +261,7 @@ class History(RuleBasedStateMachine):
         rulings = self.rules.rulings
         name, key, _ = pick(rulings, index)
         if item := next((item for item in self.open_items() if key_of(item) == key), None):
-            roads.rule_on(road, self.clients[name], self.users[name], item, None)
+            roads.withdraw_last_ruling(road, self.clients[name], self.users[name], item)
             del rulings[max(n for n, made in enumerate(rulings) if made[:2] == (name, key))]
 
     @rule(index=ANY, kind=st.sampled_from(EDITS), accept=st.booleans(), road=EDITING_ROADS)
@@ -392,7 +393,7 @@ class History(RuleBasedStateMachine):
 
     def compare_with_the_labels_export(self, found):
         for study in self.studies:
-            rows = (row for row in label_rows(study) if row["status"] == "counts")
+            rows = (row for row in label_rows(study) if row["status"] in ("counts", "tie-break"))
             given = Counter((row["item"], row["label"]) for row in rows)
             for pair, origin in found.items():
                 if origin.get("studies", study.name) == study.name:
@@ -403,7 +404,7 @@ class History(RuleBasedStateMachine):
     def the_next_bank_follows_the_rules(self):
         for choices in ({}, pick(OTHER_BANKS, next(self.serial))):
             try:
-                found = origins(draft_bank(self.corpus, **choices).discourses)
+                found = origins(propose_bank(self.corpus, **choices).discourses)
             except EmptyBank:
                 found = {}
             assert bases(found) == self.rules.bank(**choices)
@@ -419,7 +420,9 @@ class History(RuleBasedStateMachine):
             against = sum(self.rules.people_say(pair) in AGAINST for pair in pairs)
             said = "".join(outdated_warnings(bank))
             assert (
-                f"holds {against} pair(s) that people" in said if against else "reject" not in said
+                f"holds {against} pair{'s' * (against > 1)} that people" in said
+                if against
+                else "reject" not in said
             )
             unbacked = (p for p in pairs if not self.rules.people_say(p))
             lapsed = sum(
@@ -428,13 +431,17 @@ class History(RuleBasedStateMachine):
                 for p in unbacked
                 if self.rules.state[p] == "live"
             )
-            assert f"holds {lapsed} pair(s) whose" in said if lapsed else "whose" not in said
+            assert (
+                f"holds {lapsed} pair{'s' * (lapsed > 1)} whose" in said
+                if lapsed
+                else "whose" not in said
+            )
 
 
 @pytest.fixture
 def new_history(admin, researcher, as_user, tmp_path, monkeypatch):
     # A deletion erases one batch at a time, as if its corpus were large.
-    monkeypatch.setattr(deleting, "AT_ONCE_SECONDS", 0)
+    monkeypatch.setattr(deleting, "do_if_small", lambda job: None)
     monkeypatch.setattr(deleting, "CHUNK_SECONDS", 0)
     # A history lives in one transaction, and its schema never changes.
     monkeypatch.setattr(schema, "changing_schema", nullcontext)
@@ -448,11 +455,15 @@ def new_history(admin, researcher, as_user, tmp_path, monkeypatch):
     return lambda: History(users, clients, tmp_path)
 
 
+@pytest.mark.slow
 def test_any_history_gives_the_bank_that_the_rules_say(new_history):
     run_state_machine_as_test(
         new_history,
         settings=settings(
-            max_examples=15, stateful_step_count=25, suppress_health_check=list(HealthCheck)
+            max_examples=15,
+            stateful_step_count=25,
+            suppress_health_check=list(HealthCheck),
+            phases=[Phase.generate],  # shrinking a failure would take far longer than the test
         ),
     )
 
@@ -469,6 +480,10 @@ FIXED_HISTORIES = {
         ("let_the_workers_finish",),
     ],
     "a rejection": labels(ann="no", bo="no"),
+    "a withdrawn ruling": [
+        ("rule_on", "admin", 0, False, "rest"),
+        ("undo_own_last_ruling", 0, "page"),
+    ],
     "a tie": labels(ann="yes", bo="no"),
     "a failed practice round": [*labels(ann="no", bo="no"), ("correct_the_practice_item",)],
     "a full stop": [

@@ -3,12 +3,12 @@ import json
 import pytest
 from django.urls import reverse
 
-from annotation.access import bank_named
 from annotation.banks import policies
 from annotation.banks.selectors import load_bank
 from annotation.banks.services import freeze_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Discourse, Judge, Pair, Verdict
+from annotation.platform.access import bank_named
 from annotation.studies.results.decisions import Evidence
 from disq.banks.decisions import Decision
 from disq.errors import DisqError
@@ -94,7 +94,9 @@ def test_a_judge_that_is_still_at_work_is_not_frozen(corpus):
 
 
 def test_the_page_explains_a_policy_that_takes_nothing(corpus, admin, as_user):
-    page = as_user(admin).post(reverse("bank-freeze", args=[corpus.pk]), {"policy": "confirmed"})
+    page = as_user(admin).post(
+        reverse("bank-freeze", args=[corpus.pk]), {"policy": "confirmed"}, follow=True
+    )
     assert "Have people label some" in page.text
 
 

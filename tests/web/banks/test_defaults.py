@@ -5,10 +5,10 @@ import json
 import pytest
 from django.urls import reverse
 
-from annotation.banks.drafts import draft_bank
+from annotation.banks.proposals import propose_bank
 from annotation.banks.selectors import load_bank
 from annotation.banks.services import freeze_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Bank, Item
 from annotation.studies.design import services as design
 from disq.readers import read_corpus
@@ -53,7 +53,7 @@ def test_a_tie_stays_out_until_someone_decides(frozen, corpus, study):
     label(study, "bo", a="no")
     assert frozen() == "f"
     assert names(corpus, policy="all") == "bcdef"
-    assert draft_bank(corpus).reasons_left_out["people's labels are tied"] == 1
+    assert propose_bank(corpus).reasons_left_out["people's labels are tied"] == 1
     rule(study, a=True)
     assert frozen() == "af"
 

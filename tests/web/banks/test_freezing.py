@@ -7,12 +7,12 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
-from annotation.banks.drafts import draft_bank
+from annotation.banks.proposals import propose_bank
 from annotation.banks.services import freeze_bank, store_bank_file
-from annotation.importing.services import import_corpus
-from annotation.models import Bank, Job, Pair, Verdict
-from annotation.review.drafts import Change
+from annotation.corpora.importing.services import import_corpus
+from annotation.models import Bank, Pair, Verdict
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from annotation.studies.design import curating
 from annotation.studies.design import services as design
 from annotation.studies.results.adjudication import queue
@@ -80,7 +80,7 @@ def test_a_version_number_is_never_used_twice(corpus, tmp_path):
 
 
 def test_nor_is_one_that_the_first_release_deleted(corpus):
-    freeze_bank(None, corpus).delete()  # as that release did, leaving only the audit trail
+    freeze_bank(None, corpus).delete()  # as that release did, leaving only the activity log
     import_module("annotation.migrations.0005_bank_provenance").note_deleted_banks(apps, None)
     assert freeze_bank(None, corpus).version == 2
 
@@ -88,8 +88,7 @@ def test_nor_is_one_that_the_first_release_deleted(corpus):
 @pytest.mark.parametrize("verdicts", [dict.fromkeys(VERDICTS, "unreadable"), {"b": "yes"}, {}])
 def test_a_failed_judge_is_refused_and_is_not_the_default(corpus, verdicts, admin, as_user):
     failed = add_judge(corpus, "failed", verdicts)
-    job = Job.objects.create(kind="judge", corpus=corpus, state="failed")
-    job.chunks.create(stage=0, payload={"judge": failed.pk})
+    corpus.jobs.create(kind="judge", judge=failed, params={"model": {}}, state="failed")
     with pytest.raises(DisqError, match=r"No reply of failed|failed has not judged"):
         freeze_bank(None, corpus, judge=failed)
     assert freeze_bank(None, corpus).judge_name == "small"
@@ -123,7 +122,7 @@ def test_the_preview_says_what_enters_what_changes_and_what_is_unfinished(corpus
 
 def test_nothing_is_frozen_if_a_colleague_rules_after_the_preview(corpus, study, admin, as_user):
     client, address = as_user(admin), reverse("bank-freeze", args=[corpus.pk])
-    seen = draft_bank(corpus, policy="corrected", keep_unaccepted=False).fingerprint
+    seen = propose_bank(corpus, policy="corrected", keep_unaccepted=False).fingerprint
     rule(study, a=False)
     page = client.post(address, {"policy": "corrected", "fingerprint": seen}, follow=True)
     assert "Nothing was frozen" in page.text
@@ -145,7 +144,7 @@ def test_two_versions_compare_alike_everywhere(corpus, study, researcher, as_use
         page = client.get(reverse("bank-changes", args=[bank.pk]))
         assert page.context["changes"].as_json() == changes
     sheet = client.get(reverse("bank-changes", args=[new.pk]), {"format": "csv"}).getvalue()
-    assert b"removed,0,0,Contingency.Cause.Result,x,a" in sheet
+    assert b"removed,0,0,Contingency.Cause.Result,x,a,rejected by people" in sheet
     assert client.get(reverse("bank-changes", args=[new.pk]), {"from": "x"}).status_code == 404
 
 
@@ -198,11 +197,10 @@ def test_a_judge_on_trial_does_not_displace_the_pairs_of_a_file(tmp_path, admin,
     (tmp_path / "c.csv").write_text("arg1,arg2,sense,event1,event2\nfirst,1,result,x,a\n")
     corpus = import_corpus(None, "c", read_corpus([tmp_path / "c.csv"], ReadOptions(language="de")))
     listed, tried = corpus.judges.get(), corpus.judges.create(name="tried", mode="direct")
-    job = corpus.jobs.create(kind="judge", params={"sample": 1})
-    job.chunks.create(payload={"judge": tried.pk})
+    corpus.jobs.create(kind="judge", judge=tried, params={"model": {}, "sample": 1})
     page = as_user(admin).get(reverse("bank-freeze", args=[corpus.pk]))
     assert (page.context["form"]["judge"].value(), page.context["preview"]["pairs"]) == (
         listed.pk,
         1,
     )
-    assert "tried was only tried" in draft_bank(corpus).warnings[0]
+    assert "tried was only tried" in propose_bank(corpus).warnings[0]

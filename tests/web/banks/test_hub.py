@@ -5,6 +5,8 @@ import pytest
 from tests.support.banks import CONTRAST, REASON, RESULT, bank_of, rows_of, write_dataset
 from tests.support.mock_hub import mock_hub
 
+pytestmark = pytest.mark.slow
+
 BANK = "hf://datasets/lab/rain"
 NEW, OLD = bank_of(REASON, RESULT, CONTRAST), bank_of(REASON)
 PROBLEMS = {

@@ -11,10 +11,11 @@ from django.urls import reverse
 from annotation.banks.outdating import outdated_warnings
 from annotation.banks.services import freeze_bank
 from annotation.models import Discourse, Pair
-from annotation.review.drafts import Change
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from annotation.studies.design import services as design
 from annotation.studies.results import withdrawals
+from disqsite.upkeep.deleting import count_peoples_work, delete
 from evaluation.models import Run
 from tests.support import roads
 from tests.support.freezing import command, label, rule
@@ -23,8 +24,8 @@ from tests.support.studies import Annotator
 from tests.web.running import finished, plan_for
 
 NOTICE = (
-    "c@1 is out of date: it holds 2 pair(s) that people reject or dispute, "
-    "and lacks 1 pair(s) that people have confirmed."
+    "c@1 is out of date: it holds 2 pairs that people reject or dispute, "
+    "and lacks 1 pair that people have confirmed."
 )
 
 
@@ -81,8 +82,8 @@ def test_edits_and_true_counterfactuals_outdate_it_too(corpus):
     pair = Pair.objects.exclude(pk=study.items.get(targeted=False).pair_id).first()
     edit(None, corpus, pair.discourse.number, Change("exclude", pair=pair.number, reason="Odd"))
     assert (
-        "it holds 1 pair(s) that reviewers have excluded or replaced, "
-        "and asks 1 counterfactual(s) that people find true or dispute."
+        "it holds 1 pair that reviewers have excluded or replaced, "
+        "and asks 1 counterfactual that people find true or dispute."
     ) in command("export", "bank", "c").stderr
 
 
@@ -101,10 +102,10 @@ def test_the_card_counts_the_pairs_that_were_rejected_or_refused(corpus, study, 
     assert "no label or ruling for 2 of its 4 pairs" in card
 
 
-@pytest.mark.parametrize("how", ["set aside", "import", "ruling"])
+@pytest.mark.parametrize("how", ["set aside", "study", "import", "ruling"])
 def test_a_confirmation_that_stops_counting_outdates_it(corpus, study, admin, as_user, how):
     client, item = as_user(admin), study.items.get(pair__event2__text="b")
-    if how == "set aside":
+    if how in ("set aside", "study"):
         label(study, "ann", b="yes")
     elif how == "import":
         roads.import_label("rest", client, None, item, "cy", "yes")
@@ -114,11 +115,13 @@ def test_a_confirmation_that_stops_counting_outdates_it(corpus, study, admin, as
     assert outdated_warnings(bank) == []
     if how == "set aside":
         withdrawals.set_aside(None, study.members.get(), True)
+    elif how == "study":
+        delete(None, study, agreed=count_peoples_work(study))
     elif how == "import":
         withdrawals.withdraw_import(None, study.imports.get(), True)
     else:
         rule(study, b=None)
-    assert "1 pair(s) whose confirmation or acceptance no longer counts" in card_of(client, bank)
+    assert "1 pair whose confirmation or acceptance no longer counts" in card_of(client, bank)
     assert outdated_warnings(freeze_bank(None, corpus)) == []
 
 
@@ -127,7 +130,7 @@ def test_so_does_an_acceptance_that_is_withdrawn(corpus):
     edit(None, corpus, 0, Change("accept", pair=3))
     bank = freeze_bank(None, corpus)
     edit(None, corpus, 0, Change("unaccept", pair=3))
-    assert "1 pair(s) whose confirmation or acceptance" in "".join(outdated_warnings(bank))
+    assert "1 pair whose confirmation or acceptance" in "".join(outdated_warnings(bank))
 
 
 @pytest.mark.parametrize(
@@ -135,7 +138,7 @@ def test_so_does_an_acceptance_that_is_withdrawn(corpus):
     [
         (Change("sense", connective="so"), "has an old connective or other senses in 1 "),
         (Change("sense", other_senses="contrast"), "has an old connective or other senses in 1 "),
-        (Change("arguments", context="In May."), "1 pair(s) that reviewers have excluded"),
+        (Change("arguments", context="In May."), "1 pair that reviewers have excluded"),
     ],
 )
 def test_a_corrected_detail_outdates_it(corpus, change, said):

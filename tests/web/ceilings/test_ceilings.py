@@ -13,20 +13,23 @@ from typer.testing import CliRunner
 
 from annotation.banks.services import freeze_bank
 from annotation.models import Study
-from annotation.review.drafts import Change
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from annotation.studies.results.withdrawals import set_aside
 from disq.backends import Answer
 from disq.banks.selection import Selection
 from disq.errors import DisqError
 from disq.exhibits import to_csv
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from disqsite.cli import app
 from disqsite.home.steps import steps_of
 from evaluation.ceilings.selectors import StudyAnswers
 from evaluation.ceilings.services import create_ceiling
+from evaluation.results.choosing import report_on
+from evaluation.results.methods import methods_paragraph
 from evaluation.runs.selectors import answered_questions, questionnaire_of
 from tests.support import reference_scores as reference
+from tests.support.scripted_runs import scripted_run
 from tests.support.studies import Annotator, assert_places_add_up, item_of, label
 from tests.web.running import finished, plan_for
 
@@ -51,6 +54,18 @@ def answer_all(study, names=("rule-a", "rule-b", "rule-c")):
 def majority_on(questions, names=("rule-a", "rule-b", "rule-c")):
     votes = ((q, sum(says(name, q.id, q.targeted) for name in names)) for q in questions)
     return [(q, Answer(2 * yes > len(names))) for q, yes in votes]
+
+
+def test_a_report_has_people_beside_the_models(bank, admin):
+    scripted_run(bank, "m", 0.9)
+    answer_all(study := make(bank), ["rule-a"])
+    people = StudyAnswers(study).as_json()["majority"]
+    report = report_on(admin, [bank], (), {}, ())
+    _, (name, score), _ = report.scores().rows
+    assert (name, score.value) == ("People (majority)", people["disq"])
+    assert f"People answered {people['questions']} questions" in report.scores().note
+    assert "1 person answered" in methods_paragraph(report)
+    assert "ceiling-1" in [exhibit.slug for exhibit in report.exhibits()]
 
 
 def test_people_see_a_runs_prompts_and_nothing_else_and_a_pairs_questions_far_apart(bank, server):
@@ -175,6 +190,17 @@ def test_its_answers_change_no_bank_and_a_mended_bank_must_be_frozen_again(bank,
     assert StudyAnswers(study).as_json()["majority"]["questions"] == study.items.count()
     with pytest.raises(DisqError, match="Freeze a new version"):
         make(bank, "again")
+
+
+def test_progress_is_by_person_and_a_mended_pair_wants_no_more_answers(bank, admin, as_user):
+    study = make(bank)
+    Annotator(study, "ann").work()
+    pair = study.items.first().pair
+    edit(admin, bank.corpus, pair.discourse.number, Change("exclude", pair=pair.number, reason="x"))
+    everything, mended = study.items.count(), study.items.filter(pair=pair).count()
+    page = as_user(admin).get(study.get_absolute_url()).context
+    assert page["answers"].wanted == study.overlap * (everything - mended) + mended
+    assert page["exhibits"]["progress"].rows[0][1:4] == ["ann", "Active", everything]
 
 
 def test_practice_comes_from_other_texts_and_can_be_corrected(bank, admin, as_user):

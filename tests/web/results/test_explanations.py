@@ -8,9 +8,9 @@ import pytest
 from django.urls import reverse
 
 from annotation.banks.selectors import load_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Bank
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from disqsite.upkeep.rescoring import rescore_outdated_runs
 from evaluation.models import Run
@@ -52,11 +52,11 @@ def test_downloads_name_their_source_and_hold_no_marks(bank, server, admin, as_u
         assert {"†", "‡"} & set(client.get(address, query).text)
         rows = table(client, address, slug, **query)
         assert not {"†", "‡"} & set(str(rows))
-        named = {(row["Model"], row["Bank"].split()[0], row["Run"]) for row in rows}
-        assert named == {(f"{MODEL} at mock", str(bank), str(run.pk))}
+        named = {(row["Model"], row["Bank"].split()[0], row["Run"]) for row in rows[-1:]}
+        assert named == {(MODEL, str(bank), str(run.pk))}
         latex = client.get(address, {"exhibit": slug, "format": "tex", **query})
-        caption = latex.getvalue().decode().partition("caption")[2]
-        assert all(word in caption for word in (MODEL, str(bank), f" {run.pk}."))
+        comments, _, caption = latex.getvalue().decode().partition("caption")
+        assert str(bank) in caption and f"un {run.pk}\n" in comments and " at mock" not in comments
     assert table(client, run.get_absolute_url(), "relations")[0]["Few discourses"] == "yes"
 
 
@@ -83,12 +83,13 @@ def test_samples_of_one_bank_do_not_push_out_another(bank, server, admin, as_use
     *trials, run = (finished(plan_for(bank, server, limit=n))[0] for n in (1, 2, 3, 4))
 
     def banks(**query):
-        return [row["Bank"] for row in table(as_user(admin), board_of(run), "radars", **query)]
+        page = as_user(admin).get(board_of(run), {"tab": "stability", **query})
+        return [name for _, name, is_chosen in page.context["banks"] if is_chosen]
 
-    own, second, *samples = (f"{each.bank} ({each.scope})" for each in (run, other, *trials))
-    assert banks() == [own, second]
-    assert banks(banks=["", trials[0].leaderboard, "unknown"]) == [own, samples[0]]
-    assert banks(banks="") == [own]
+    second, *samples = (f"{each.bank} ({each.scope})" for each in (other, *trials))
+    assert banks() == [second]
+    assert banks(banks=["", trials[0].leaderboard, "unknown"]) == [samples[0]]
+    assert banks(banks="") == []
 
 
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
@@ -140,7 +141,7 @@ def test_a_tie_a_small_sample_and_a_captions_wording_are_named(bank, server, adm
     client = as_user(admin)
     assert "calibrated" not in client.get(run.get_absolute_url()).context["exhibits"]
     assert "probabilities" in client.get(board_of(run), {"tab": "calibrated"}).text
-    assert "In joint first place" in client.get(board_of(run)).text
+    assert "2 models share first place" in client.get(board_of(run)).text
     ranking = client.get(board_of(run), {"exhibit": "ranking", "format": "tex"})
     caption = b"".join(ranking.streaming_content).decode()
     assert (caption.count("demo@1"), "With fewer than 10 discourses" in caption) == (1, True)

@@ -3,7 +3,6 @@ import re
 import zlib
 from collections import Counter
 from itertools import product
-from math import prod
 
 import pytest
 from django.db import connection
@@ -12,16 +11,16 @@ from django.urls import reverse
 from scipy.stats import kendalltau, spearmanr
 
 from annotation.banks.selectors import load_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Endpoint
 from disq.backends import Answer
 from disq.exhibits import to_figure
-from disq.questions.generator import Variant
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import Variant
+from disq.questioning.protocol import load_protocol
 from disq.readers import read_corpus
 from evaluation.models import Run
+from evaluation.pages.leaderboards import TABS
 from evaluation.results.selectors import Leaderboard, leaderboards
-from evaluation.results.views import TABS
 from evaluation.runs.selectors import answer_lines
 from tests.support import from_text, plots
 from tests.support.banks import DEMO, rows_of
@@ -68,13 +67,13 @@ def numbers_in(text):
 
 
 @pytest.mark.parametrize("protocol", ["standard", "paper"])
+@pytest.mark.slow
 def test_every_exhibit_downloads_with_the_numbers_on_its_page(
     bank, server, researcher, as_user, protocol
 ):
     features, asking = ["none", "conn", "no-text"], {"protocol": load_protocol(protocol)}
-    runs = three_models(
-        bank, server, limit=5, paraphrases=["plain", "p1"], features=features, **asking
-    )
+    runs = three_models(bank, server, limit=5, features=features, **asking)
+    three_models(bank, server, limit=5, paraphrases=["p1"], **asking)
     three_models(bank, server, limit=5, layouts=["v2"], **asking)
     three_models(bank, server, limit=6, **asking)
     client, offered = as_user(researcher), set()
@@ -82,6 +81,8 @@ def test_every_exhibit_downloads_with_the_numbers_on_its_page(
         page = client.get(address)
         links = re.findall(r'<a href="([^"]+exhibit=(\w+)&amp;format=(\w+))"', page.text)
         for link, slug, extension in links:
+            if extension in ("svg", "pdf") and (slug, extension) in offered:
+                continue  # drawing is slow, and another page has checked this kind of figure
             offered.add((slug, extension))
             file, exhibit = (
                 client.get(html.unescape(link)).getvalue(),
@@ -92,16 +93,17 @@ def test_every_exhibit_downloads_with_the_numbers_on_its_page(
             if extension == "csv":
                 assert numbers_in(file.decode().partition("\n")[2]) == numbers
             elif extension == "tex":
-                body = re.search(r"midrule(.*)bottomrule", file.decode(), re.DOTALL)[1]
-                assert numbers_in(body) == [round(number, 3) for number in numbers]
+                body = " ".join(re.findall(r"midrule(.*?)bottomrule", file.decode(), re.DOTALL))
+                printed = numbers_in(body.replace("$-$", "-"))
+                assert sorted(printed) == sorted(round(number, 3) for number in numbers)
             else:
                 assert drawing_in(file) == drawing_in(to_figure(exhibit, extension))
     slugs = {
         *("relations", "mistakes", "phrases", "senses", "difference", "ranking"),
-        *("radars", "auc", "heat_map", "effects", "feature_scores", "kendall", "spearman"),
+        *("heat_map", "effects", "kendall", "spearman"),
         *("calibrated", "text"),
     }
-    tables = {"layouts", "overview"} if protocol == "paper" else {"layouts"}
+    tables = {"layouts", "leads", *["overview"] * (protocol == "paper")}
     assert offered == {*product(slugs, ["svg", "pdf"]), *product(slugs | tables, ["csv", "tex"])}
 
 
@@ -145,7 +147,7 @@ def test_a_leaderboard_gives_the_best_layout_and_a_tab_gives_each(bank, server, 
     page = board_of(as_user(admin), runs[0], published="TED")
     (ours,) = page.context["exhibits"]["ranking"].rows
     assert ours[2].value == max(scores)
-    assert ours[-1] == runs[scores.index(max(scores))].layout
+    assert ours[1].facts["Run"] == runs[scores.index(max(scores))].pk
     (row,) = board_of(as_user(admin), runs[0], tab="stability").context["exhibits"]["layouts"].rows
     assert [cell.value for cell in row[1:]] == scores
     assert "published scores" not in page.text
@@ -173,7 +175,7 @@ def test_more_layouts_gain_a_model_no_rank(bank, server, admin, as_user):
     assert run.report["overall"]["disq"] == 1
     expected = [(1, f"{MODEL} at b", "v1"), (2, f"{MODEL} at a", "v1")]
     rows = board_of(as_user(admin), run).context["exhibits"]["ranking"].rows
-    assert [(row[0], row[1].split(" ‡")[0], row[-1]) for row in rows] == expected
+    assert [(row[0], row[1].name) for row in rows] == [each[:2] for each in expected]
     (board,) = as_user(admin).get("/api/v1/leaderboards/").json()["results"]
     assert [(row["rank"], row["label"], row["template"]) for row in board["rows"]] == expected
 
@@ -195,13 +197,12 @@ def test_the_blind_rule_is_a_row_of_each_table_of_pooled_scores(
         assert not blind
         return
     assert sorted(slug for _, slug in blind) == [
-        *("auc", "calibrated", "calibrated", "difference", "feature_scores", "heat_map"),
-        *("layouts", "overview", "radars", "ranking", "relations", "text"),
+        *("calibrated", "calibrated", "difference", "heat_map"),
+        *("layouts", "overview", "ranking", "relations", "text"),
     ]
     asked = rows_of("".join(answer_lines(runs[0], "jsonl")))
     best = from_text.text_blind(asked, from_text.first_events_of(load_bank(bank)))
-    for (_, slug), row in blind.items():
-        assert pytest.approx(best) in ([prod(row[2:])] if slug == "radars" else row)
+    assert all(pytest.approx(best) in row for row in blind.values())
 
 
 def test_runs_with_no_score_have_no_rank_and_break_no_page(bank, server, admin, as_user):

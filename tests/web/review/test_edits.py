@@ -7,9 +7,9 @@ import pytest
 from annotation.banks.services import freeze_bank
 from annotation.models import Discourse, Edit, Event, Extraction, Pair
 from annotation.review import services
-from annotation.review.drafts import Change
 from annotation.review.evidence import effects_of
 from annotation.review.services import Plan, Stale, edit, undo
+from annotation.review.working_copies import Change
 from annotation.studies.design.services import create_study
 from annotation.studies.results.adjudication import adjudicate
 from disq.errors import DisqError
@@ -123,7 +123,9 @@ def test_a_colleagues_edit_is_detected_and_a_repeat_is_saved_once(corpus, resear
 
 
 def test_the_preview_counts_what_is_lost_and_undo_brings_it_back(corpus):
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=2)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=2
+    )
     for name in ("ann", "bo"):
         Annotator(study, name).work()
     adjudicate(None, study.items.get(name="D-0-e-1"), True)
@@ -152,7 +154,9 @@ def test_only_the_successors_of_accepted_pairs_are_kept_accepted(corpus):
 
 
 def test_a_retired_pairs_items_are_dealt_again_only_after_an_undo(corpus):
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=1
+    )
     ann = Annotator(study, "ann")
     ann.hand()
     made = reword(corpus)
@@ -183,8 +187,8 @@ def test_two_senses_of_the_same_arguments_are_kept_together(corpus):
     )
     with pytest.raises(DisqError, match="Discourse 9 gives these arguments the sense"):
         edit(None, corpus, 0, Change("sense", sense=REASON))
-    [draft] = services.preview(corpus, [Plan(0, [Change("arguments", arg1="It rained")])])
-    assert "Discourse 9 gives the old arguments another sense" in draft.warnings[0]
+    [working] = services.preview(corpus, [Plan(0, [Change("arguments", arg1="It rained")])])
+    assert "Discourse 9 gives the old arguments another sense" in working.warnings[0]
 
 
 def test_an_edited_corpus_can_be_deleted(corpus):
@@ -239,7 +243,9 @@ def test_any_edits_leave_a_sound_discourse_and_undo_to_the_imported_one(corpus, 
 
 
 def test_mending_does_not_accept_a_pair_that_people_rejected_here_or_in_the_file(corpus):
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=1
+    )
     adjudicate(None, study.items.get(name="D-0-e-0"), False)
     adjudicate(None, study.items.get(name="D-0-e-1"), True)
     said = {"basis": "accepted by the judge", "yes_labels": 0, "no_labels": 2}

@@ -5,8 +5,8 @@ from django.urls import reverse
 
 from annotation.banks.selectors import load_bank
 from annotation.banks.services import freeze_bank
-from annotation.review.drafts import Change
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from annotation.studies.design.services import create_study
 from annotation.studies.results.adjudication import adjudicate
 from annotation.studies.results.label_files import label_rows
@@ -29,9 +29,9 @@ def reword(corpus, old="it rained", new="It poured"):
 
 def test_people_confirm_mended_pairs_that_no_judge_has_seen(corpus, admin, as_user):
     with pytest.raises(DisqError, match="no new pair"):
-        create_study(None, name="s", corpus=corpus, sampling="mended")
+        create_study(None, name="s", corpus=corpus, counterfactuals=0, sampling="mended")
     reword(corpus)
-    study = create_study(None, name="s", corpus=corpus, sampling="mended")
+    study = create_study(None, name="s", corpus=corpus, counterfactuals=0, sampling="mended")
     for name in ("ann", "bo"):
         Annotator(study, name).work(lambda item: "yes" if item.name == "D-0-e-4" else "no")
     [discourse] = load_bank(freeze_bank(None, corpus, policy="confirmed")).discourses
@@ -45,17 +45,21 @@ def test_people_confirm_mended_pairs_that_no_judge_has_seen(corpus, admin, as_us
 
 
 def test_the_list_and_the_dashboard_keep_counting_a_mended_pairs_labels(corpus, admin, as_user):
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=2)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=2
+    )
     Annotator(study, "ann").work(lambda item: "yes")
     reword(corpus)  # two of the six pairs keep their one label, and want no second
     client = as_user(admin)
     assert "6 of 10" in client.get(reverse("studies")).text
-    assert "6<small>of 10 wanted" in client.get(study.get_absolute_url()).text
+    assert "6 of the 10 labels" in client.get(study.get_absolute_url()).text
 
 
 def test_a_pair_without_a_verdict_is_in_none_of_the_judges_figures(corpus):
     reword(corpus)
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=1
+    )
     Annotator(study, "ann").work(lambda item: "yes")
     results = Results(study)
     assert results.labels_given == 6
@@ -73,7 +77,7 @@ def test_a_pair_without_a_verdict_is_in_none_of_the_judges_figures(corpus):
     ],
 )
 def test_two_edits_cannot_bring_back_a_rejected_pair(corpus, there_and_back):
-    study = create_study(None, name="s", corpus=corpus, sampling="all")
+    study = create_study(None, name="s", corpus=corpus, counterfactuals=0, sampling="all")
     adjudicate(None, study.items.get(name="D-0-e-0"), False)
     rejected, *others = pairs_of(corpus).values()
     for change in there_and_back():
@@ -86,7 +90,7 @@ def test_two_edits_cannot_bring_back_a_rejected_pair(corpus, there_and_back):
 def test_work_on_a_pair_that_a_colleague_has_just_replaced_is_not_silently_lost(
     corpus, researcher, as_user, tmp_path
 ):
-    study = create_study(None, name="s", corpus=corpus, sampling="all")
+    study = create_study(None, name="s", corpus=corpus, counterfactuals=0, sampling="all")
     item = study.items.get(name="D-0-e-0")
     reword(corpus)
     reply = as_user(researcher).post(

@@ -5,15 +5,15 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 from django.urls import reverse
 
-from annotation.accounts.services import create_user, limit_user
-from annotation.accounts.tokens import create_token
-from annotation.endpoints.model_choice import describe_model
-from annotation.jobs.working import work_until_idle
-from annotation.judging.services import Judging, start_judging
+from annotation.judges.services import Judging, start_judging
 from annotation.models import Edit, Endpoint, Judge, Pair
-from annotation.review.drafts import Change
+from annotation.platform.accounts.services import create_user, limit_user
+from annotation.platform.accounts.tokens import create_token
+from annotation.platform.endpoints.model_choice import describe_model
+from annotation.platform.jobs.working import work_until_idle
 from annotation.review.filters import oddities_of, to_review
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from annotation.studies.design.services import create_study
 from annotation.studies.results.adjudication import adjudicate
 from tests.support.installation import PASSWORD
@@ -44,7 +44,9 @@ def test_each_filter_finds_its_discourses(corpus):
     assert found(corpus, show="split") == [0, 2]
     assert found(corpus, show="unaccepted") == []
 
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=1
+    )
     adjudicate(None, study.items.get(name="D-1-e-0"), False)
     assert found(corpus, show="unaccepted") == [1]
     edit(None, corpus, 2, Change("reword", event=event_id("rose"), text="Wages rose"))
@@ -69,7 +71,9 @@ def test_odd_events(text, oddities):
 
 
 def test_a_flag_leads_to_the_page_which_shows_all_that_was_said(corpus, researcher, as_user):
-    study = create_study(None, name="s", corpus=corpus, sampling="all", overlap=1)
+    study = create_study(
+        None, name="s", corpus=corpus, counterfactuals=0, sampling="all", overlap=1
+    )
     ann, client = Annotator(study, "ann"), as_user(researcher)
     shown = ann.hand()[0]
     ann.send(label(shown, "flag", comment="<b>Cut</b> off"), label(shown, "no"))

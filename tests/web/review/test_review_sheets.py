@@ -3,8 +3,8 @@
 import pytest
 
 from annotation.models import Edit, Pair
-from annotation.review.drafts import Change
-from annotation.review.services import edit
+from annotation.review.services import edit, undo
+from annotation.review.working_copies import Change
 from tests.support.review import ARG1, ARG2, Sheet, event_id, pairs_of, small_corpus, state_of
 
 
@@ -57,6 +57,24 @@ def test_only_changed_cells_are_edits_and_a_second_import_changes_nothing(sheet,
     assert len(sheet.look().context["reading"].plans) == 3
 
 
+def test_all_edits_shows_what_is_undone_now(sheet):
+    sheet.rows[0]["event1"], sheet.rows[5]["event2"] = "It poured", "Wages rose fast"
+    sheet.confirm(sheet.look())
+
+    def shown():
+        page = sheet.client.get(sheet.url("review-edits"))
+        return page.context["undone"], page.text.count("Undo all")
+
+    first, last = Edit.objects.order_by("pk")
+    [undone] = undo(None, [last])
+    assert shown() == ({last.pk}, 1)
+    [redone] = undo(None, [undone])
+    assert shown() == ({undone.pk}, 1)
+    undo(None, [first])
+    undo(None, [redone])
+    assert shown() == ({first.pk, last.pk, redone.pk}, 0)
+
+
 def test_a_stale_sheet_never_takes_back_a_colleagues_edit(sheet, admin):
     sheet.rows[0]["event1"], sheet.rows[5]["event2"] = "It poured", "Wages rose"
     edit(admin, sheet.corpus, 0, Change("remove", event=event_id("we read")))
@@ -97,7 +115,7 @@ def test_swapped_cells_swap_the_arguments_and_a_cleared_reason_includes_again(sh
         ({"pair": "9"}, "line 3: Discourse 0 has no pair 9"),
         ({"discourse": "7"}, "line 3: small has no discourse 7"),
         ({"discourse": "2"}, "is no version of discourse 2"),
-        ({"discourse": "one"}, "must be its number"),
+        ({"discourse": "one"}, "Write a whole number"),
         ({"sense": "Cause"}, "line 3: 'Cause' stops early"),
         ({"arg1": "It snowed"}, "line 2 gives this discourse another arg1"),
         ({"accepted": "perhaps"}, "neither yes nor no"),

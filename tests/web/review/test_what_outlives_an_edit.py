@@ -6,12 +6,12 @@ import pytest
 from django.apps import apps
 from django.urls import reverse
 
-from annotation.banks.drafts import draft_bank
+from annotation.banks.proposals import propose_bank
 from annotation.models import Discourse, Pair
 from annotation.review.details import corrected_context
 from annotation.review.display import reviews_of
-from annotation.review.drafts import Change
 from annotation.review.services import edit, undo
+from annotation.review.working_copies import Change
 from annotation.studies.design.services import create_study
 from annotation.studies.results.adjudication import adjudicate
 from disqsite.upkeep import doctor
@@ -33,7 +33,9 @@ def client(researcher, as_user):
 
 
 def label(corpus, name, pair, **answers):
-    study = create_study(None, name=name, corpus=corpus, sampling="all", overlap=2)
+    study = create_study(
+        None, name=name, corpus=corpus, counterfactuals=0, sampling="all", overlap=2
+    )
     for person, answer in answers.items():
         Annotator(study, person).work(lambda item, a=answer: a if item.pair_id == pair else "skip")
     return study
@@ -50,7 +52,7 @@ def judge_says_yes(corpus):
 
 
 def first(corpus, **choices):
-    return draft_bank(corpus, **{"policy": "corrected"} | choices).bank.discourses[0]
+    return propose_bank(corpus, **{"policy": "corrected"} | choices).bank.discourses[0]
 
 
 def banked(corpus, **choices):

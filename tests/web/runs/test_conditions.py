@@ -5,12 +5,12 @@ from django.urls import reverse
 from typer.testing import CliRunner
 
 import disq
-from annotation.endpoints.model_choice import describe_model
-from annotation.endpoints.services import edit_endpoint, remove_endpoint
-from annotation.jobs.services import resume_job
-from annotation.jobs.working import work_until_idle
-from annotation.judging.services import Judging, continue_judging, start_judging
+from annotation.judges.services import Judging, continue_judging, start_judging
 from annotation.models import Endpoint, Job
+from annotation.platform.endpoints.model_choice import describe_model
+from annotation.platform.endpoints.services import edit_endpoint, remove_endpoint
+from annotation.platform.jobs.services import resume_job
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.endpoint import retries
 from disq.errors import DisqError
 from disqsite.cli import app

@@ -6,13 +6,13 @@ import pytest
 from django.urls import reverse
 from typer.testing import CliRunner
 
-from annotation.endpoints.model_choice import describe_model
-from annotation.endpoints.services import edit_endpoint, set_price
-from annotation.jobs import watching
-from annotation.jobs.services import cancel_job, resume_job, set_cost_limit
-from annotation.jobs.working import work_until_idle
-from annotation.judging.services import Judging, start_judging
+from annotation.judges.services import Judging, start_judging
 from annotation.models import Endpoint, Job
+from annotation.platform.endpoints.model_choice import describe_model
+from annotation.platform.endpoints.services import edit_endpoint, set_price
+from annotation.platform.jobs import watching
+from annotation.platform.jobs.services import cancel_job, resume_job, set_cost_limit
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.endpoint import retries
 from disq.errors import DisqError
 from disqsite.cli import app
@@ -116,7 +116,7 @@ def test_stopping_a_job_hangs_up_on_a_silent_server(bank, server, monkeypatch, d
     time.sleep(0.2)
     assert len(asked(server)) == 5 + 4
     assert Answer.objects.count() == (0 if deleting else 5)
-    assert list(Job.objects.values_list("state", "done")) == (
+    assert list(Job.objects.filter(kind="run").values_list("state", "done")) == (
         [] if deleting else [("cancelled", 5)]
     )
 

@@ -8,13 +8,15 @@ from functools import cache
 
 import pytest
 
-from annotation.jobs.services import resume_job
-from annotation.jobs.working import work_until_idle
 from annotation.models import Endpoint
+from annotation.platform.jobs.services import resume_job
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.endpoint import connection, retries
 from evaluation.runs import work
 from tests.support.mock_endpoint import Fault, mock_endpoint
 from tests.web.running import asked, finished, plan_for, varied_tokens
+
+pytestmark = pytest.mark.slow
 
 FRAGMENT = {"message": {"content": "The statement is true"}}
 # Each kind of fault, in its several forms, with the words that a job which it stops must show.
@@ -74,8 +76,11 @@ def test_a_fault_at_each_request(bank, style, reasoning, kind, monkeypatch):
         if kind == "hang":
             monkeypatch.setattr(connection, "SILENT_SECONDS", 0.1)
             monkeypatch.setattr(connection, "SLOWEST_TOKENS_A_SECOND", 10**6)
+        # The six faults that pass are retried alike, so they take turns. Only a refusal can
+        # change a setting, so that meets every request.
+        places = range(count) if kind == "stray refusal" else range([*FAULTS].index(kind), count, 6)
         resumed = 0
-        for at in range(count):
+        for at in places:
             for length in (1, draw.randint(2, 4)):  # the longer one outlasts the retries
                 server.requests.clear()
                 server.faults.clear()
@@ -95,4 +100,4 @@ def test_a_fault_at_each_request(bank, style, reasoning, kind, monkeypatch):
                             len(server.requests) - len(asked(server)),
                         )
                 assert (outcome(run), questions_sent(server)) == (expected, sent), (at, length)
-        assert resumed >= count // 2
+        assert resumed >= len(places) // 2

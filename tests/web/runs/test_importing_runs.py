@@ -4,7 +4,6 @@ from types import SimpleNamespace
 
 import pytest
 from django.core.files.base import ContentFile
-from django.db import connection
 
 import disq
 from annotation.banks.selectors import load_bank
@@ -12,10 +11,9 @@ from annotation.models import Bank, Job
 from disq.errors import DisqError
 from disq.runs.files import run_lines
 from disqsite.upkeep.deleting import delete
-from disqsite.upkeep.network_disk import network_disk_warning
-from evaluation.importing import services
-from evaluation.importing.services import Source, import_runs
 from evaluation.models import Answer, Experiment, Run
+from evaluation.runs.importing import services
+from evaluation.runs.importing.services import Source, import_runs
 from evaluation.runs.records import finished_run, run_file_lines
 from evaluation.runs.selectors import answer_lines, full_report
 from evaluation.runs.services import launch
@@ -163,21 +161,3 @@ def test_rest_moves_a_run(gone, admin, researcher, as_user):
     researcher.save()
     assert as_user(researcher).get("/api/v1/leaderboards/").json()["results"] == []
     assert as_user(researcher).get(f"/api/v1/runs/{run.pk}/file/").status_code == 404
-
-
-@pytest.mark.parametrize(
-    ("mounts", "told"),
-    [
-        ([("/", "ext4"), ("/lab", "autofs"), ("/lab", "nfs4")], "lies on NFS"),
-        ([("/lab/ann", "lustre"), ("/", "ext4")], "(lustre)"),
-        ([("/", "nfs"), ("/lab/ann", "xfs")], ""),
-        ([("/", "ext4"), ("/lab/an", "nfs")], ""),
-    ],
-)
-def test_sqlite_on_a_network_disk_is_warned_of(monkeypatch, mounts, told):
-    listed = [SimpleNamespace(mountpoint=place, fstype=kind) for place, kind in mounts]
-    monkeypatch.setattr("psutil.disk_partitions", lambda all: listed)
-    monkeypatch.setitem(connection.settings_dict, "NAME", "/lab/ann/disq/disq.sqlite3")
-    warning = network_disk_warning()
-    assert bool(warning) == (bool(told) and connection.vendor == "sqlite")
-    assert not warning or told in warning

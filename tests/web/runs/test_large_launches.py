@@ -4,20 +4,19 @@ from dataclasses import replace
 
 import pytest
 from django.urls import reverse
-from django.utils import timezone
 
-from annotation.importing.services import import_corpus
-from annotation.jobs import reporting
-from annotation.jobs.services import cancel_job
-from annotation.jobs.working import work_until_idle
-from annotation.models import Bank, Chunk, Job
+from annotation.corpora.importing.services import import_corpus
+from annotation.models import Chunk, Job
+from annotation.platform.jobs import reporting
+from annotation.platform.jobs.services import cancel_job
+from annotation.platform.jobs.working import work_until_idle
 from disq.banks import bank as frozen
 from disq.banks.selection import Selection
 from disq.errors import DisqError
 from disq.readers import read_corpus
 from disqsite.upkeep.deleting import delete
 from evaluation.models import Run
-from evaluation.runs import chunks, preparing
+from evaluation.runs import chunks
 from evaluation.runs.services import launch
 from tests.support.banks import DEMO
 from tests.support.mock_endpoint import MODEL
@@ -36,7 +35,7 @@ def read(monkeypatch):
 
 @pytest.fixture
 def form(bank, server, monkeypatch):
-    monkeypatch.setattr(preparing, "LARGE", 10)
+    monkeypatch.setattr("annotation.models.jobs.SMALL", 0)
     monkeypatch.setattr(reporting, "REPORT_SECONDS", 60)  # no other thread sees a test's rows
     form = {"models": f"{MODEL} at mock", "banks": bank.pk, "protocol": "paper", "seed": 0}
     return form | {"layouts": "v1", "paraphrases": "plain", "features": "none", "dtype": "auto"}
@@ -91,17 +90,22 @@ def test_a_job_counts_a_large_launch_for_its_review(form, admin, as_user, read):
     work_until_idle()
     review = client.get(waiting).text
     assert f"<dd>{35 * 12}</dd>" in review and "Reworded" in review
-    launched = client.post(reverse("launch"), form | {"launch": ""}).url
+    read.clear()
+    launched = client.post(waiting, form | {"launch": ""}).url  # with no second wait
     assert launched == Run.objects.get(question_count=35 * 12).get_absolute_url()
 
 
 def test_a_job_launches_once_unless_it_is_cancelled(form, admin, as_user):
     client = as_user(admin)
-    _, first, second = (client.post(reverse("launch"), form | {"launch": ""}).url for _ in range(3))
-    cancel_job(Job.objects.earliest("pk"))
+    cancelled = client.post(reverse("launch"), form | {"launch": ""}).url
+    cancel_job(Job.objects.get())
+    first, second = (client.post(reverse("launch"), form | {"launch": ""}).url for _ in range(2))
     work_until_idle(["light"])
+    assert first == second and "Resume" in client.get(cancelled).text
     assert client.get(first).url == Run.objects.get().get_absolute_url()
-    assert "under way already" in client.get(second, follow=True).text
+    again = client.post(reverse("launch"), form | {"launch": ""}).url
+    work_until_idle(["light"])
+    assert "under way already" in client.get(again, follow=True).text
 
 
 def test_what_a_large_bank_cannot_support_comes_back_on_the_form(form, bank, admin, as_user):
@@ -121,19 +125,9 @@ def test_a_bank_that_is_deleted_after_the_check_is_not_launched(bank, server):
         launch(None, plan)
 
 
-def test_a_waiting_launch_does_not_take_a_new_bank_with_its_banks_id(form, bank, admin, as_user):
-    """A backup of release 0.2.0 does not say which ids have been used."""
-    as_user(admin).post(reverse("launch"), form | {"launch": ""})
-    Bank.objects.update(created_at=timezone.now())
+def test_a_waiting_launch_whose_bank_is_deleted_says_so(form, bank, admin, as_user):
+    waiting = as_user(admin).post(reverse("launch"), form | {"launch": ""}).url
+    delete(None, bank, agreed=0)
     work_until_idle(["light"])
-    assert "has been deleted" in Job.objects.get(kind="launch").error
+    assert "has been deleted" in as_user(admin).get(waiting, follow=True).text
     assert not Run.objects.exists()
-
-
-def test_findings_do_not_serve_a_new_bank_with_their_banks_id(form, bank, admin, as_user):
-    client = as_user(admin)
-    client.post(reverse("launch"), form)
-    work_until_idle(["light"])
-    assert "?job=" not in client.post(reverse("launch"), form).get("Location", "")
-    Bank.objects.update(created_at=timezone.now())
-    assert "?job=" in client.post(reverse("launch"), form).get("Location", "")

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from annotation.jobs.working import work_until_idle
+from annotation.platform.jobs.working import work_until_idle
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.protocol import load_protocol
+from disq.questioning.protocol import load_protocol
 from evaluation.runs.plans import Plan
+from evaluation.runs.services import launch_once
 from tests.support.judging import run_json
 from tests.support.mock_hub import commit_of, mock_hub
 from tests.support.tiny_models import write_thinking_model, write_tiny_model
@@ -42,7 +43,8 @@ def test_a_revision_is_launched_by_command_and_rest_and_named(
 
 def test_a_revision_needs_a_hub_model(bank, server, tmp_path):
     on_hub = plan_of(bank, "lab/model", revision="step1000")
-    assert on_hub.signature("") != replace(on_hub, revision="").signature("")
+    latest = replace(on_hub, revision="")
+    assert [launch_once(None, plan)[1] for plan in (on_hub, latest, on_hub)] == [True, True, False]
     for plan, message in (
         (plan_for(bank, server, revision="step1000"), "Only a hub model"),
         (plan_of(bank, tmp_path, revision="step1000"), "Only a hub model"),

@@ -7,15 +7,15 @@ import pytest
 from django.apps import apps
 
 import disq
-from annotation.accounts.services import limit_user
 from annotation.banks.selectors import load_bank
 from annotation.banks.services import freeze_bank
-from annotation.endpoints.model_choice import describe_model
-from annotation.endpoints.services import edit_endpoint
-from annotation.jobs.services import resume_job
-from annotation.jobs.working import work_until_idle
-from annotation.judging.services import Judging, start_judging
+from annotation.judges.services import Judging, start_judging
 from annotation.models import Job
+from annotation.platform.accounts.services import limit_user
+from annotation.platform.endpoints.model_choice import describe_model
+from annotation.platform.endpoints.services import edit_endpoint
+from annotation.platform.jobs.services import resume_job
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.endpoint import retries
 from tests.support.crawling import crawl
 from tests.support.mock_endpoint import MODEL, Fault

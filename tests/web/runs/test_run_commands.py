@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.support.banks import DEMO, rows_of
 from tests.support.tiny_models import write_tiny_model
+
+pytestmark = pytest.mark.slow
 
 
 def test_from_a_bank_to_scores_and_back(disq, tmp_path):

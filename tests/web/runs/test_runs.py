@@ -4,17 +4,17 @@ import pytest
 from django.urls import reverse
 
 import disq
-from annotation.endpoints.model_choice import model_spec
-from annotation.endpoints.services import edit_endpoint, save_endpoint
-from annotation.jobs.foreground import work_here
-from annotation.jobs.services import cancel_job, resume_job
-from annotation.jobs.working import work_until_idle
 from annotation.models import AuditEntry, Bank, Endpoint, Job
+from annotation.platform.endpoints.model_choice import model_spec
+from annotation.platform.endpoints.services import edit_endpoint, save_endpoint
+from annotation.platform.jobs.foreground import work_here
+from annotation.platform.jobs.services import cancel_job, resume_job
+from annotation.platform.jobs.working import work_until_idle
 from disq.backends.base import REASONING_LEVELS
 from disq.banks.selection import Selection
 from disq.errors import DisqError
-from disq.questions.generator import FEATURES, LAYOUTS, PARAPHRASES
-from disq.questions.protocol import load_protocol
+from disq.questioning.generator import FEATURES, LAYOUTS, PARAPHRASES
+from disq.questioning.protocol import load_protocol
 from evaluation.models import Answer, Run
 from evaluation.results.selectors import leaderboards
 from evaluation.runs.plans import Plan
@@ -140,7 +140,7 @@ def test_the_form_says_the_size_before_it_launches(bank, server, admin, as_user)
     form |= {"layouts": LAYOUTS, "paraphrases": "plain", "features": "none", "dtype": "auto"}
     review = as_user(admin).post(reverse("launch"), form)
     assert f"<dd>{35 * 12 * 4:,}</dd>" in review.text
-    assert 100 < review.context["tokens"] / (35 * 12 * 4) < 250
+    assert 100 < review.context["input_tokens"] / (35 * 12 * 4) < 250
     assert "Reworded" in review.text
     assert not Run.objects.exists()
     as_user(admin).post(reverse("launch"), form | {"launch": ""})

@@ -7,6 +7,8 @@ from tests.support.banks import DEMO
 from tests.support.installation import Installation
 from tests.support.tiny_models import tiny_model, tiny_tokenizer, write_tiny_model
 
+pytestmark = pytest.mark.slow
+
 
 def test_three_machines_end_on_one_leaderboard(disq, tmp_path):
     bank = tmp_path / "bank.jsonl"

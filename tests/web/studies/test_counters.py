@@ -12,11 +12,11 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from annotation.models import Assignment, Item, Label, Member, Study, User
-from annotation.review.drafts import Change
 from annotation.review.services import edit, undo
+from annotation.review.working_copies import Change
 from annotation.studies.design import members
 from annotation.studies.design import services as design
-from annotation.studies.labelling import counters, saving
+from annotation.studies.labelling import counters, own_labels, saving
 from annotation.studies.labelling.entries import Entry
 from annotation.studies.results import withdrawals
 from annotation.studies.results.corrections import correct_item
@@ -26,8 +26,8 @@ from tests.support.studies import Annotator, add_known, assert_places_add_up, la
 
 
 @pytest.fixture
-def rare_surveys(monkeypatch):
-    """A small study then goes as long between surveys as a large one."""
+def rare_stocktakes(monkeypatch):
+    """A small study then goes as long between stocktakes as a large one."""
     monkeypatch.setattr(counters, "ITEMS_A_LABEL", 1)
 
 
@@ -54,9 +54,10 @@ def left_from_rows(member):
 class History:
     """Random events in one study."""
 
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, tiebreak=True, fixed_overlap=False):
         self.chance, self.sheet = random.Random(seed), folder / "sheet.csv"
-        self.study = make_study(size=14, overlap=2, counterfactuals=1)
+        self.study = make_study(size=14, overlap=2, counterfactuals=1, tiebreak=tiebreak)
+        self.overlaps = [2] if fixed_overlap else [3, 4]
         self.gold = add_known(self.study, "gold", True, False)
         self.people = [Annotator(self.study, name).member for name in "abcd"]
         self.seen = {member: [] for member in self.people}
@@ -96,7 +97,9 @@ class History:
     def load(self, member):
         item = self.chance.choice(self.study.items.filter(right_answer=None).order_by("pk"))
         rater = self.chance.choice([member.name, "outsider"])
-        self.sheet.write_text(f"item,rater,label\n{item},{rater},yes")
+        self.sheet.write_text(
+            f"item,rater,label\n{item},{rater},{self.chance.choice(['yes', 'no'])}"
+        )
         import_file(None, self.study, self.sheet)
 
     def withdraw(self, member):
@@ -122,7 +125,7 @@ class History:
             self.edits.append(edit(None, self.study.corpus, number, Change("swap")))
 
     def change(self, member):
-        settings = [{"overlap": self.chance.choice([3, 4])}, {"quota": 9}, {"quota": None}]
+        settings = [{"overlap": self.chance.choice(self.overlaps)}, {"quota": 9}, {"quota": None}]
         design.change_study(None, self.study, **self.chance.choice(settings))
 
     def step(self):
@@ -132,14 +135,16 @@ class History:
             self.chance.choice(events)(self.chance.choice(self.people))
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_the_counters_equal_a_recount_after_any_history(seed, tmp_path, rare_surveys):
-    history = History(seed, tmp_path)
+@pytest.mark.parametrize("seed", range(6))
+def test_the_counters_equal_a_recount_after_any_history(seed, tmp_path, rare_stocktakes):
+    history = History(seed, tmp_path, tiebreak=seed % 6 > 1, fixed_overlap=seed % 6 > 2)
     study = history.study
     history.answer(history.people[0])
     history.go_offline(history.people[0])
     for _ in range(60):
         history.step()
+        if history.overlaps == [2]:
+            assert_places_add_up(study)
         for member in study.members.exclude(done=None):
             assert (member.done, member.given, member.late) == answers_from_rows(member)
     assert_places_add_up(study)
@@ -156,11 +161,30 @@ def test_the_counters_equal_a_recount_after_any_history(seed, tmp_path, rare_sur
         while history.hands[member]:
             history.answer(member)
     wanted = study.items.filter(right_answer=None, pair__state="live")
-    counted = Assignment.objects.counted().filter(item__in=wanted).values_list("item", flat=True)
-    assert Counter(counted) == {item.pk: study.overlap for item in wanted}
+    counted = Assignment.objects.counted().filter(item__in=wanted)
+    first = counted.filter(third=False).values_list("item", flat=True)
+    assert Counter(first) == {item.pk: study.overlap for item in wanted}
+    assert_places_add_up(study)
+    assert not wanted.filter(free__gt=0)
+    assert counted.filter(third=True).exists() == (history.overlaps == [2])
 
 
-def test_a_lone_annotators_estimate_is_exact(rare_surveys):
+def test_a_late_label_counts_at_once_when_its_sender_frees_a_slot_for_it():
+    study = make_study(size=1, overlap=1)
+    ann, bob = Annotator(study, "ann"), Annotator(study, "bob")
+    held = Assignment.objects.exclude(held_until=None)
+    [hers] = ann.hand()
+    held.update(held_until=timezone.now())
+    [his] = bob.hand()
+    bob.send(label(his, "yes"))
+    assert ann.send(label(hers, "no"))["not_counted"] == 1
+    bob.send(label(his, "undo"))
+    held.update(held_until=timezone.now())
+    assert ann.send()["not_counted"] == 0
+    assert Assignment.objects.counted().get().member == ann.member
+
+
+def test_a_lone_annotators_estimate_is_exact(rare_stocktakes):
     study = make_study(size=12)
     add_known(study, "gold", True, True)
     ann = Annotator(study, "ann")
@@ -170,15 +194,16 @@ def test_a_lone_annotators_estimate_is_exact(rare_surveys):
         assert (reply["done"], reply["left"]) == (done, 14 - done)
 
 
-def test_an_ordinary_label_counts_nothing(rare_surveys):
-    ann = Annotator(make_study(), "ann")
+@pytest.mark.parametrize("tiebreak", [False, True])
+def test_an_ordinary_label_counts_nothing(rare_stocktakes, tiebreak):
+    ann = Annotator(make_study(tiebreak=tiebreak), "ann")
     hand = ann.hand()
     for _ in range(2):  # the first prepares the statements
         known = [one["token"] for one in hand]
         with CaptureQueriesContext(connection) as queries:
             hand = ann.send(label(hand[0], "yes"), known=known)["items"]
     statements = [one["sql"] for one in queries if "SAVEPOINT" not in one["sql"]]
-    assert len(statements) == 14
+    assert len(statements) == 13 + tiebreak
     assert not [one for one in statements if "COUNT(" in one]
 
 
@@ -214,22 +239,26 @@ def test_a_switched_off_account_and_an_ended_session_save_nothing():
     assert not Label.objects.exists()
 
 
-@pytest.mark.parametrize("moment", ["_exchange", "Receipt"])
-def test_a_study_that_is_deleted_during_a_request_is_said_to_be_gone(moment, monkeypatch):
+@pytest.mark.parametrize(("module", "moment"), [(saving, "exchange"), (own_labels, "receipt_json")])
+def test_a_study_that_is_deleted_during_a_request_is_said_to_be_gone(module, moment, monkeypatch):
     ann = Annotator(make_study(), "ann")
-    item, go_on = ann.hand()[0], getattr(saving, moment)
+    item, go_on = ann.hand()[0], getattr(module, moment)
 
     def delete_first(*arguments, **named):
         for model in (Label, Assignment, Member, Study):
             model.objects.all().delete()
         return go_on(*arguments, **named)
 
-    monkeypatch.setattr(saving, moment, delete_first)
+    monkeypatch.setattr(module, moment, delete_first)
     reply = ann.post([label(item, "yes")])
     assert (reply.status_code, reply.json()["gone"]) == (404, True)
 
 
 def test_a_study_with_an_impossible_number_is_not_found():
     ann = Annotator(make_study(), "ann")
-    reply = ann.client.post(f"/studies/{2**63}/labels/", {}, content_type="application/json")
+    reply = ann.client.post(
+        f"/studies/{2**63}/labels/",
+        {"member": "1-1", "labels": []},
+        content_type="application/json",
+    )
     assert (reply.status_code, reply.json()["gone"]) == (404, True)

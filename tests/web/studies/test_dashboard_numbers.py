@@ -14,7 +14,7 @@ from pytest import approx
 from statsmodels.stats.inter_rater import cohens_kappa
 from statsmodels.stats.proportion import proportion_confint
 
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.studies.design import services as design
 from disq.agreement import agreement_json, read_ratings
 from disq.readers import read_corpus
@@ -50,7 +50,9 @@ def study(labelled, tmp_path):
             texts |= dict.fromkeys(["arg2", "event2"], f"B{number} hid")
             print(json.dumps(texts | {"sense": pair.sense, "salient": pair.judge}), file=file)
     corpus = import_corpus(None, "corpus", read_corpus(tmp_path / "corpus.jsonl"))
-    study = design.create_study(None, name="s", corpus=corpus, size=4 * DRAWN, sampling="even")
+    study = design.create_study(
+        None, name="s", corpus=corpus, size=4 * DRAWN, sampling="even", counterfactuals=0
+    )
     for rater in ("A1", "A2"):
         answers = ["yes" if getattr(pair, rater) else "no" for pair in labelled]
         Annotator(study, f"person-{rater}").work(lambda item, own=answers: own[number_of(item)])
@@ -144,9 +146,6 @@ def test_agreement_overall_and_within_a_relation(dashboard, sample):
             "Agreement": {row[0]: row[2] for row in table.rows},
             "Cohen's kappa": {row[0]: row[3] for row in table.rows},
         }
-        assert page["exhibits"]["confusion"].rows == [
-            [*raters, *np.ravel(confusion(own, *raters))] for raters in RATER_PAIRS
-        ]
 
 
 def test_the_judge_by_relation(dashboard, sample):
@@ -163,25 +162,6 @@ def test_the_judge_by_relation(dashboard, sample):
         "Success rate": {row[0]: row[2] for row in table.rows},
         "Recall in the sample": {row[0]: row[3] for row in table.rows},
     }
-
-
-def test_the_labels_planned_for_a_width(dashboard, sample):
-    """An interval's width falls as 1/sqrt(n). The jackknife gives the width now, to a few %."""
-
-    def row(name, statistic, labels):
-        left_out = [statistic(sample[:n] + sample[n + 1 :]) for n in range(len(sample))]
-        width = 2 * 1.96 * np.sqrt((len(sample) - 1) * np.var(left_out))
-        more = labels * ((width / 0.08) ** 2 - 1)
-        return [name, approx(width, rel=0.07), approx(more, rel=0.12)]
-
-    items = len(sample)
-    assert dashboard(width=0.08)["exhibits"]["planning"].rows == [
-        *(row(name, statistic, 2 * items) for name, statistic in HEADLINES.items()),
-        row("Kappa of A1 & A2", partial(kappa, raters=("A1", "A2")), 2 * items),
-        row("Kappa of A1 & judge", partial(kappa, raters=("A1", "judge")), items),
-        row("Kappa of A2 & judge", partial(kappa, raters=("A2", "judge")), items),
-    ]
-    assert {more for _, _, more in dashboard(width=0.5)["exhibits"]["planning"].rows} == {0}
 
 
 def test_exported_labels_name_nobody_and_give_the_same_numbers(

@@ -127,7 +127,7 @@ def test_an_upgrade_stops_counting_the_labels_of_those_who_had_failed(study, ann
     [
         ("admitted", "we admitted 1 who had not passed"),
         ("added later", "1 did not take it"),
-        ("mark raised", "1 passed an earlier version of it"),
+        ("item added", "1 passed an earlier version of it"),
     ],
 )
 def test_the_methods_give_a_pass_mark_only_with_those_who_reached_it(how, said):
@@ -137,11 +137,13 @@ def test_the_methods_give_a_pass_mark_only_with_those_who_reached_it(how, said):
         ann.work()
     add_known(study, "practice", True, True, False)
     if how != "added later":
-        design.change_study(None, study, pass_mark=60 if how == "mark raised" else 80)
+        design.change_study(None, study, pass_mark=60 if how == "item added" else 80)
         ann.practise("yes")
         members.waive_practice(None, ann.member)
         ann.work()
-    study = design.change_study(None, study, pass_mark=80)
+    if how == "item added":
+        add_known(study, "practice", True)
+    study.refresh_from_db()
     paragraph = methods_paragraph(Results(study))
     assert said in paragraph and "pass mark" not in paragraph
     bob = Annotator(study, "bob")
@@ -149,4 +151,25 @@ def test_the_methods_give_a_pass_mark_only_with_those_who_reached_it(how, said):
         bob.member.assignments.create(item=item, answer="yes" if item.right_answer else "no")
     bob.practise("yes")
     bob.work()
-    assert f"1 reached the pass mark of 80%; {said}." in methods_paragraph(Results(study))
+    assert f"1 reached the pass mark of {study.pass_mark}%; {said}." in methods_paragraph(
+        Results(study)
+    )
+
+
+def test_a_new_pass_mark_marks_everyone_again(study, admin, as_user):
+    add_known(study, "practice", True, True, False)
+    client, address = as_user(admin), reverse("study-settings", args=[study.pk])
+
+    def set_mark(mark):
+        return client.post(address, {"name": "s", "overlap": 1, "pass_mark": mark}, follow=True)
+
+    set_mark(60)
+    ann, bob = Annotator(study, "ann"), Annotator(study, "bob")
+    ann.practise("yes")  # two of three
+    ann.work()
+    members.waive_practice(None, bob.member)
+    assert "Now failing the practice: ann." in set_mark(80).text
+    assert statuses(study) == ["failed practice"] * 4
+    assert "Now passing the practice: ann." in set_mark(66).text
+    assert statuses(study) == ["counts"] * 4
+    assert study.members.get(user=bob.user).admitted  # he took no practice, so he passed none

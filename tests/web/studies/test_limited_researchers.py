@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from annotation.accounts.services import limit_user
+from annotation.platform.accounts.services import limit_user
 from tests.support.roads import send_file
 from tests.support.studies import Annotator, make_study
 

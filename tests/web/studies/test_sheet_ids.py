@@ -8,7 +8,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from annotation.banks.services import freeze_bank
-from annotation.importing.services import import_corpus
+from annotation.corpora.importing.services import import_corpus
 from annotation.models import Assignment, Study
 from annotation.studies.design.services import create_study
 from annotation.studies.results import label_files

@@ -164,7 +164,7 @@ def test_an_admin_makes_and_changes_a_study_by_its_forms(admin, annotator, as_us
     }
     assert "from 1 to 68" in client.post(reverse("study-new"), form).text
     page = client.post(reverse("study-new"), form | {"size": 9}, follow=True)
-    assert "of 18 wanted" in page.text
+    assert "0 of the 18 labels" in page.text
     study = Study.objects.get(state="open", members__user=annotator)
     settings = {"name": "s", "overlap": 1, "pass_mark": 80, "guidelines": "Be *careful*."}
     address = reverse("study-settings", args=[study.pk])

@@ -7,8 +7,8 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 from sklearn.metrics import cohen_kappa_score
 
-from annotation.accounts.services import create_user
 from annotation.models import Assignment, Label, Member, Pair
+from annotation.platform.accounts.services import create_user
 from annotation.studies.results import adjudication, label_files, withdrawals
 from annotation.studies.results.corrections import correct_item
 from annotation.studies.results.decisions import Evidence
@@ -55,7 +55,11 @@ def counted(study):
     """What counts, in the form that `sheet` takes. The export and the dashboard must agree."""
     names = dict(study.members.values_list("pseudonym", "pk"))
     rows = [r for r in label_files.label_rows(study) if r["counted"] and r["rater"] != "judge"]
-    stored = Assignment.objects.counted().values_list("member", "item__name", "answer")
+    stored = (
+        Assignment.objects.counted()
+        .filter(third=False)
+        .values_list("member", "item__name", "answer")
+    )
     assert {(names[r["rater"]], r["item"], r["label"]) for r in rows} == set(stored)
     assert Results(study).labels_given == len(rows)
     said = {(member, item): answer[0] for member, item, answer in stored}
@@ -101,7 +105,9 @@ def test_a_spammer_is_set_aside_and_restored(study, admin, as_user):
     client.post(address, {"restore": "True"})
     assert counted(study) == {"ann": "ynyn", "spam": "yyyy"}
     assert agreement_json(Results(study).ratings) == before
-    assert "left out 4 labels that came after" in methods_paragraph(Results(study))
+    said = methods_paragraph(Results(study))
+    assert "left out 2 labels that came after" in said
+    assert "A third annotator decided 2 items" in said
 
 
 def test_an_import_is_withdrawn_replaced_and_restored(study, load, admin, as_user):
@@ -282,6 +288,7 @@ def test_the_same_through_rest(study, admin, researcher, as_user):
     assert listed("rulings", "status") == ["stands", "withdrawn"]
 
 
+@pytest.mark.slow
 def test_the_same_by_command_in_an_ascii_locale(disq, tmp_path):
     disq.shell("from tests.support.studies import *\nmake_study(size=4)")
     disq.run("labels", "sheet", "check", "-o", tmp_path / "blank.csv")

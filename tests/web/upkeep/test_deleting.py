@@ -7,14 +7,14 @@ from django.db.models import ProtectedError
 from django.urls import reverse
 
 from annotation.banks.services import freeze_bank
-from annotation.jobs import batches
-from annotation.jobs.hidden import drafting, leftovers
-from annotation.jobs.leases import LeaseLost, claim_chunk
-from annotation.jobs.working import work_on, work_until_idle
 from annotation.models import AuditEntry, Bank, Corpus, Item, Job, Label, Pair, Study
-from annotation.review.drafts import Change
+from annotation.platform.jobs.leases import LeaseLost, claim_chunk
+from annotation.platform.jobs.working import work_on, work_until_idle
+from annotation.platform.storage import batches
+from annotation.platform.storage.hidden import hidden_until_ready, leftovers
 from annotation.review.evidence import said_about
 from annotation.review.services import edit
+from annotation.review.working_copies import Change
 from disq.errors import DisqError
 from disqsite.upkeep import deleting
 from disqsite.upkeep.deleting import delete
@@ -25,19 +25,15 @@ from tests.support.lab import add_corpus, add_labels, add_study, fill_lab, launc
 from tests.support.studies import Annotator, add_known, label
 
 
-@pytest.fixture(autouse=True)
-def _small_things_go_at_once_on_any_machine(monkeypatch):
-    monkeypatch.setattr(deleting, "AT_ONCE_SECONDS", 60)
-
-
 @pytest.fixture
 def large(monkeypatch):
-    """Makes a request, and each chunk, stop after one batch."""
-    monkeypatch.setattr(deleting, "AT_ONCE_SECONDS", 0)
+    """Makes a worker do the erasing, one batch in each chunk."""
+    monkeypatch.setattr("annotation.models.jobs.SMALL", 0)
     monkeypatch.setattr(deleting, "CHUNK_SECONDS", 0)
 
 
 def counts():
+    Job.objects.filter(kind="delete", state="done").delete()  # as happens after a day
     models = [model for model in apps.get_models() if model._meta.app_label in APPS]
     return {model: model._base_manager.count() for model in models if model is not AuditEntry}
 
@@ -143,7 +139,7 @@ def test_a_worker_on_a_deleted_run_saves_nothing_and_its_sibling_stays(admin):
         pass
     assert Run.objects.get().job.active
     delete(admin, Run.objects.get(), agreed=0)
-    assert not Job.objects.exists() and not Experiment.objects.exists()
+    assert not Job.objects.filter(kind="run").exists() and not Experiment.objects.exists()
 
 
 def test_no_other_delete_reaches_a_label(annotator):
@@ -200,16 +196,16 @@ def test_a_cancelled_deletion_is_finished_at_the_next_start(admin, as_user, larg
     assert Pair.objects.exists()  # they are the job's
     as_user(admin).post(reverse("job-cancel", args=[job.pk]))
     sweep_leftovers()
-    grown = {model.__name__ for model, count in counts().items() if count > before[model]}
-    assert grown == {"Endpoint", "DeletedBank", "Job", "Chunk"}
     assert Job._base_manager.get().state == "done"
+    grown = {model.__name__ for model, count in counts().items() if count > before[model]}
+    assert grown == {"Endpoint", "DeletedBank"}
 
 
 def test_a_deletion_spares_a_draft_that_has_the_id_of_what_it_erased(admin, large):
     corpus = add_corpus()
     job = delete(admin, corpus, agreed=0)
     list(batches.erase(Corpus.objects.all()))
-    with drafting(Corpus(pk=corpus.pk, name="new")):
+    with hidden_until_ready(Corpus(pk=corpus.pk, name="new")):
         work_until_idle()
         assert Corpus.objects.count() == 1
     assert Job.objects.get(pk=job.pk).state == "done"

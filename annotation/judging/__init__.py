@@ -1,1 +1,0 @@
-"""Extracting events and judging their pairs."""

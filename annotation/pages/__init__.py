@@ -1,0 +1,1 @@
+"""Views and forms, with a module or folder for each feature."""

@@ -1,0 +1,1 @@
+"""What every feature stands on: accounts, access, jobs, storage, endpoints and protocols."""

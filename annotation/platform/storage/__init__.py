@@ -1,0 +1,1 @@
+"""Locks, short transactions, and rows that are hidden while they are written or erased."""

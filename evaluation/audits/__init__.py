@@ -1,0 +1,1 @@
+"""Audits: finding a bank's doubtful questions, having people decide them, and its next version."""

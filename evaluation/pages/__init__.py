@@ -1,0 +1,1 @@
+"""Views and forms, with a module for each feature."""
