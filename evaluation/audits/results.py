@@ -6,11 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from annotation.models import Bank, Item, Study, User
-from annotation.studies.slots import KINDS_WITH_SLOTS
+from annotation.models import Bank, User
 from disq.audits.estimates import PAYING_RATE, Checks
 from disq.audits.sample import DECIDED, STRATA
-from disq.banks.decisions import Decision
 from disq.exhibits import Cell, Exhibit
 from disq.questioning.generator import question_id
 from disq.scoring import disq_formula
@@ -20,10 +18,9 @@ from disq.scoring.scores import formula_of
 from disq.stats.bootstrap import Estimate, numbered
 from disq.support.plurals import how_many
 from evaluation.access import audits_for
-from evaluation.audits.suspects import Key, latest_runs, model_of
+from evaluation.audits.suspects import Key, decided_claims, latest_runs, model_of
 from evaluation.models import Audit, Run
 from evaluation.runs.labels import identity, labels
-from evaluation.runs.verification import decisions_in
 
 _TIES = " People are tied on {:,} of those, so both figures may fall once the ties are settled."
 
@@ -35,21 +32,6 @@ class Claim(NamedTuple):
     key: Key
     form: str
     stratum: int | None  # None if it could not be put to people
-
-
-def decided_claims(studies: Iterable[Study]) -> dict[Key, bool | None]:
-    """Tell of each claim with all its labels, or a ruling, whether it holds. None is a tie."""
-    found = {}
-    for study in sorted(studies, key=lambda study: study.pk):
-        decisions = decisions_in(study)
-        enough = 1 if study.state == Study.State.CLOSED else study.overlap
-        items = Item.objects.filter(study=study, kind__in=KINDS_WITH_SLOTS, excluded=False)
-        columns = ("pk", "pair__discourse__number", "pair__number", "form", "targeted")
-        for item, discourse, pair, form, targeted in items.values_list(*columns):
-            said = decisions.get(item, Decision())
-            if said.ruling is not None or said.yes + said.no >= enough:
-                found[Key(discourse, pair, "" if targeted else form)] = said.holds
-    return found
 
 
 def carried_scope(run: Run) -> str:

@@ -24,7 +24,7 @@ from disq.errors import DisqError
 from disq.questioning.protocol import Form, load_protocol
 from disq.records import UNACCEPTED
 from disq.support.plurals import how_many
-from evaluation.audits.results import AuditResults, carried_scope, decided_claims
+from evaluation.audits.results import AuditResults, carried_scope
 from evaluation.audits.suspects import Hearing, Key, latest_runs
 from evaluation.models import Audit, Run
 from evaluation.runs.importing.services import store_run
@@ -83,7 +83,7 @@ def create_audit(user: User | None, design: Design, report: Report = lambda shar
         overlap=design.overlap,
         statements=protocol_for(corpus.language, has_statements).statements,
     )
-    pairs, earlier = _live_pairs(corpus), decided_claims(corpus.studies.verifying())
+    pairs, earlier = _live_pairs(corpus), hearing.decided
     askable = [_can_be_asked(key, pairs) for key in hearing.claims]
     keys = [key for key, can in zip(hearing.claims, askable, strict=True) if can]
     if all(key in earlier for key in keys):

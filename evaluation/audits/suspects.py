@@ -1,6 +1,7 @@
 """Finds a bank's suspect questions, from the stored answers of its runs and from its events."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -9,11 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from annotation.banks.selectors import StoredBank, bank_discourses
-from annotation.models import Bank, User
+from annotation.models import Bank, Item, Study, User
 from annotation.platform.jobs.reporting import Report
 from annotation.platform.protocols.selectors import protocol_for
+from annotation.studies.slots import KINDS_WITH_SLOTS
 from disq.audits.flaws import flaw_of
 from disq.audits.suspects import Suspicions, as_one_witness, suspicions, testimony_of
+from disq.banks.decisions import Decision
 from disq.banks.questionnaire import Questionnaire
 from disq.exhibits import Cell, Exhibit
 from disq.questioning.generator import Question, Variant
@@ -23,6 +26,7 @@ from disq.support.plurals import how_many
 from evaluation.models import Answer, Run
 from evaluation.runs.labels import identity, labels
 from evaluation.runs.selectors import answer_records, answered_questions, whole_runs
+from evaluation.runs.verification import decisions_in
 
 
 class Key(NamedTuple):
@@ -104,6 +108,21 @@ class Findings:
         return asdict(self)
 
 
+def decided_claims(studies: Iterable[Study]) -> dict[Key, bool | None]:
+    """Tell of each claim with all its labels, or a ruling, whether it holds. None is a tie."""
+    found = {}
+    for study in sorted(studies, key=lambda study: study.pk):
+        decisions = decisions_in(study)
+        enough = 1 if study.state == Study.State.CLOSED else study.overlap
+        items = Item.objects.filter(study=study, kind__in=KINDS_WITH_SLOTS, excluded=False)
+        columns = ("pk", "pair__discourse__number", "pair__number", "form", "targeted")
+        for item, discourse, pair, form, targeted in items.values_list(*columns):
+            said = decisions.get(item, Decision())
+            if said.ruling is not None or said.yes + said.no >= enough:
+                found[Key(discourse, pair, "" if targeted else form)] = said.holds
+    return found
+
+
 def latest_runs(user: User, bank: Bank) -> list[Run]:
     """The bank's finished runs, under any of its names: the latest for each model and variant."""
     runs = whole_runs(user).filter(bank__hash=bank.hash).select_related("experiment")
@@ -156,11 +175,18 @@ class Hearing:
         witnesses = [as_one_witness(own) for own in self._leanings.values()]
         return suspicions(witnesses, targeted, forms, flawed)
 
+    @cached_property
+    def decided(self) -> dict[Key, bool | None]:
+        corpus = self.bank.corpus
+        return decided_claims(corpus.studies.verifying()) if corpus else {}
+
     def findings(self) -> Findings:
+        """List the suspects. One whose key people have upheld stays only if an event is flawed."""
+        rows = zip(self.claims.items(), *self.suspicions, strict=True)
         suspects = [
             Suspect(suspicion=float(chance), **claim)
-            for claim, chance, suspect in zip(self.claims.values(), *self.suspicions, strict=True)
-            if suspect
+            for (key, claim), chance, suspect in rows
+            if suspect and (claim["flaws"] or self.decided.get(key) != claim["expected"])
         ]
         suspects.sort(key=lambda suspect: -suspect.suspicion)
         return Findings(str(self.bank), self.protocol.name, len(self.claims), self.runs, suspects)

@@ -79,6 +79,16 @@ def test_a_blind_model_has_no_say_and_a_second_layout_is_no_second_witness(first
     assert suspects_of(first) == pytest.approx(alone)
 
 
+def test_a_question_whose_key_people_have_upheld_is_no_longer_suspect(first, faults):
+    add_reader(first, "reader", 0.85, faults)
+    before = Hearing(operator(), first).findings().suspects
+    assert {one.expected for one in before if one.id not in faults} == {True, False}
+    flawed = {one.id for one in before if one.flaws}
+    audit = audited(first, faults, budget=2000)
+    assert suspects_of(first).keys() == {one.id for one in before if one.id in faults} | flawed
+    assert suspects_of(freeze_next(None, audit).bank).keys() == flawed - faults.keys()
+
+
 def test_the_next_version_lacks_the_faults_and_keeps_every_answer(first, faults, admin, as_user):
     old = add_reader(first, "reader", 0.95, faults)
     add_reader(first, "sampled", 0.9, faults, sample=20)
