@@ -32,7 +32,10 @@ def check_questions(
         else:
             asked += 1
             targets[form] += len(discourse.pairs)
-            false_forms |= {c.form for p in discourse.pairs for c in claims.about(discourse, p)[1:]}
+            candidates = claims.candidates(discourse.sense, discourse.other_senses)
+            if any(claim.form not in false_forms for claim in candidates):  # or skip the slow draw
+                for pair in discourse.pairs:
+                    false_forms |= {claim.form for claim in claims.about(discourse, pair)[1:]}
             openings.append(opening_of(discourse))
             mined += discourse.relation_type == MINED
             lacking += bool(needed and not getattr(discourse, needed))

@@ -47,6 +47,13 @@ class Claims:
         form = self.protocol.form(rule.targeted, rule.subject)
         return [Claim(True, 0, rule.targeted, rule.subject, form), *false]
 
+    def count(self, discourse: Discourse, pair: Pair) -> int:
+        """Count what `about` lists. This skips the draw, which is slow, wherever it can."""
+        rule = self.protocol.rule(discourse.sense)
+        if rule is None or rule.counterfactuals is not None or pair.true_forms:
+            return len(self.about(discourse, pair))
+        return 1 + min(MOST_DRAWN, len(self.candidates(discourse.sense, discourse.other_senses)))
+
     def candidates(self, sense: str, other_senses: Sequence[str] = ()) -> list[Claim]:
         """List the claims that may be asked as false of arguments with these senses."""
         key = (sense, *other_senses)

@@ -35,7 +35,7 @@ def next_chunks(runs: list[Run], payload: dict[str, Any]) -> list[Chunk]:
         numbers = run.numbers[first:stop]
     claims = questionnaire_of(run).claims
     sizes = {
-        d.number: [2 * variants * len(claims.about(d, pair)) for pair in d.pairs]
+        d.number: [2 * variants * claims.count(d, pair) for pair in d.pairs]
         for d in bank_discourses(run.bank, numbers)
         if claims.protocol.rule(d.sense)
     }

@@ -53,9 +53,7 @@ class Scan:
             report(index / (len(self.features) + 1))
         question_count, with_questions = 0, []
         for discourse in asked.discourses():
-            question_count += sum(
-                2 * len(asked.claims.about(discourse, p)) for p in discourse.pairs
-            )
+            question_count += sum(2 * asked.claims.count(discourse, p) for p in discourse.pairs)
             if protocol.rule(discourse.sense):
                 with_questions.append(discourse.number)
         return Findings(

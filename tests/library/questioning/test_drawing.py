@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import disq
 from disq.banks.bank import make_bank
 from disq.banks.files import read_bank
+from disq.questioning.claims import Claims
 from disq.questioning.generator import FEATURES, LAYOUTS, Variant
 from disq.questioning.protocol import Form, load_protocol
 from disq.readers import ReadOptions, read_corpus
@@ -29,6 +30,7 @@ from tests.support.banks import (
     bank_of,
     discourse,
     questions,
+    warnings_of,
     write_dataset,
 )
 
@@ -197,6 +199,30 @@ def test_a_form_that_people_found_true_leaves_a_gap():
     found, *rest = sorted(false_forms([first, *others]))
     labelled = replace(first, pairs=(replace(first.pairs[0], true_forms=(found,)),))
     assert false_forms([labelled, *others]) == set(rest) and len(rest) == 4
+
+
+@pytest.mark.parametrize("protocol", [STANDARD, load_protocol("paper")], ids=lambda one: one.name)
+@given(some_senses, st.randoms(use_true_random=False))
+def test_what_is_counted_and_warned_of_without_drawing_is_what_is_asked(protocol, senses, chance):
+    forms = [STANDARD.targeted_form(sense).key for sense in senses]
+    discourses = [
+        discourse(
+            sense,
+            f"A{number} ran",
+            number=number,
+            other_senses=tuple(chance.sample(senses, chance.randint(0, 1))),
+            true_forms=tuple(chance.sample(forms, chance.randint(0, 1))),
+        )
+        for number, sense in enumerate(senses)
+    ]
+    asked, claims = list(questions(discourses, protocol)), Claims(protocol, senses)
+    sizes = Counter(question.discourse for question in asked)
+    assert all(2 * claims.count(one, *one.pairs) == sizes[one.number] for one in discourses)
+    if protocol.draws:
+        false = {question.form for question in asked if not question.targeted}
+        unscored = {q.discourse for q in asked if q.targeted and q.form not in false}
+        warned = re.findall(r"(\d+) of \d+ pairs", str(warnings_of(discourses, protocol)))
+        assert sum(map(int, warned)) == len(unscored)
 
 
 def test_the_draw_and_its_ids_never_change():
