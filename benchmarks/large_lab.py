@@ -69,10 +69,10 @@ class LargeLab:
         self.cookie = site.shell(SIGN_IN).strip()
         self.serve()
         self.study = self.make_study("large, labelled")
-        page = f"/studies/{self.study}/import/"
-        preview = self.submit(page, files={"file": ("200.csv", self._labels())})
-        self.submit(page, state=dict(re.findall(HIDDEN_FIELD, preview))["state"], confirm="")
         site.stop()
+        labels = self.file.with_name(f"labels-{self.port}.csv")
+        labels.write_text(self._labels())
+        site.run("labels", "import", "large, labelled", labels)
         if site.postgres:  # as autovacuum does within a minute
             site.query("VACUUM ANALYZE")
 
@@ -123,11 +123,11 @@ class LargeLab:
         assert "errorlist" not in reply.text, re.findall("errorlist.*", reply.text)
         return reply.raise_for_status()
 
-    def submit(self, page: str, to: str = "", files: Any = None, **fields: Any) -> str:
+    def submit(self, page: str, to: str = "", **fields: Any) -> str:
         """Opens a page, and posts its hidden fields along with these. Returns the next page."""
         hidden = re.findall(HIDDEN_FIELD, self.open(page).text)
         data = {name: html.unescape(value) for name, value in hidden} | fields
-        return self.open(to or page, data=data, files=files).text
+        return self.open(to or page, data=data).text
 
     def make_study(self, name: str) -> int:
         size = min(
